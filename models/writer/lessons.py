@@ -13,6 +13,8 @@ from catchline.models.writer.corpus import Entry, Graded, GradedBrief, corpus
 from catchline.models.writer.prompts import SHORT_CHARS, Template, describe
 from catchline.models.writer.tree import Tree
 
+_MOST_GOOD = 3
+
 
 def encode(tokenizer: Any, text: str, *, markup: bool = False) -> list[int]:
     """Token ids. Unless it is our own `markup`, text that spells a special token stays text."""
@@ -63,7 +65,8 @@ def graded_lesson(one: GradedBrief, chosen: Sequence[Graded], tokenizer: Any, te
 def contrast(one: GradedBrief, tokenizer: Any, template: Template, rng: random.Random) -> Lesson | None:
     """A brief's presentable lines, then a few of its poor ones. None if it lacks either."""
     good, poor = one.good, one.poor
-    chosen = [*good, *sorted(poor, key=lambda line: line.grade + 1.5 * rng.random())[: len(good) + 2]]
+    good = sorted(good, key=lambda line: rng.random() - line.grade)[:_MOST_GOOD]
+    chosen = [*good, *rng.sample(poor, min(len(poor), len(good) + 1))]
     return graded_lesson(one, chosen, tokenizer, template) if good and poor else None
 
 

@@ -10,7 +10,13 @@ from catchline.models.writer.critic import pooled, taps
 from catchline.models.writer.lessons import Lesson, read
 from catchline.models.writer.source import LanguageModel
 
-_PREFERENCE_WEIGHT, _JUDGEMENT_WEIGHT = 2.5, 1.5
+_PREFERENCE_WEIGHT, _JUDGEMENT_WEIGHT, _ENDING_WEIGHT = 2.5, 1.5, 0.3
+_NOISE = 0.25  # Readers often differ by this much.
+
+
+def _worth(grades: Tensor) -> Tensor:
+    """The step from flat to presentable counts most. Where mere sense earns as much, the model learns to be dull."""
+    return 0.45 * grades + 0.75 * (grades - 1).clamp(0, 1)
 
 
 class Objective(nn.Module):
@@ -28,15 +34,18 @@ class Objective(nn.Module):
         losses = nn.functional.cross_entropy(logits, targets, reduction="none")
         by_line = iter(torch.split(losses, [len(line) for one in lessons for _, line in one.lines]))
         verdicts = torch.split(pooled(tree, nodes) @ self.head, [len(one.lines) for one in lessons])
-        imitated, ranking = [], []
+        imitated, endings, ranking = [], [], []
         for one, verdict in zip(lessons, verdicts, strict=True):
             lines = [next(by_line) for _ in one.lines]
             imitated += [line for i, line in enumerate(lines) if not one.grades or one.grades[i] >= PRESENTABLE]
+            # A poor line is not poor for having ended. Were its line break ranked too, lines would learn to run on.
+            endings += [line[-1] for line in lines]
             if one.grades:
-                grades, means = losses.new_tensor(one.grades), torch.stack([line.mean() for line in lines])
-                gaps = (grades[:, None] - grades - 0.5).clamp(0, 1.5)  # Half a grade is within the readers' noise.
+                grades, means = losses.new_tensor(one.grades), torch.stack([line[:-1].mean() for line in lines])
+                gaps = (_worth(grades)[:, None] - _worth(grades) - _NOISE).clamp_min(0)
                 preference = nn.functional.softplus(2 * (means[:, None] - means) + 1)  # SimPO
                 judgement = nn.functional.softplus(verdict - verdict[:, None])
                 pairs = _PREFERENCE_WEIGHT * preference + _JUDGEMENT_WEIGHT * judgement
                 ranking.append((gaps * pairs).sum() / gaps.sum().clamp_min(1))
-        return torch.cat(imitated).mean() + (torch.stack(ranking).mean() if ranking else 0)
+        imitation = torch.cat(imitated).mean() + _ENDING_WEIGHT * torch.stack(endings).mean()
+        return imitation + (torch.stack(ranking).mean() if ranking else 0)

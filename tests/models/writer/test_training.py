@@ -102,6 +102,16 @@ def test_the_objective_teaches_its_head_the_grades(tiny):
     assert critic_training.auc(verdicts, torch.tensor(one.grades) >= PRESENTABLE) > 0.9
 
 
+def test_a_poor_line_is_not_taught_to_run_on(tiny):
+    model, _ = open_float(str(tiny("llama")), CPU)
+    one = Lesson([5, 6], [([7], [10, 11, 99]), ([8], [12, 13, 99])], grades=(2, 0))
+    seen = []
+    model.network.get_output_embeddings().register_forward_hook(lambda *call: seen.append(call[2].requires_grad_()))
+    (slopes,) = torch.autograd.grad(Objective(model)([one]), seen)
+    good_word, good_end, poor_word, poor_end = slopes[0, [1, 2, 4, 5], [11, 99, 13, 99]]
+    assert poor_word > 0 > max(good_word, good_end, poor_end)
+
+
 def test_the_critic_learns_a_planted_signal_and_gives_honest_odds():
     torch.manual_seed(0)
     rows = torch.randn(900, 60) * 5 + 2
