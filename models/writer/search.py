@@ -1,7 +1,8 @@
 """Decodes many candidate lines at once, each steered by a guide.
 
-Without rules this is plain sampling. A rule that makes a branch say what the model finds unlikely puts strain on it;
-a branch under far more strain than its rivals is dropped, and the second choice of an easier one takes its place.
+Free lines are sampled apart at their openings, and then keep near the likeliest path. A rule that makes a branch say
+what the model finds unlikely puts strain on it; a branch under far more strain than its rivals is dropped, and the
+second choice of an easier one takes its place.
 """
 
 import re
@@ -9,7 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from heapq import nsmallest
-from itertools import islice
+from itertools import chain, islice
 from operator import itemgetter
 from typing import NamedTuple, Protocol
 
@@ -21,8 +22,11 @@ from catchline.models.writer.sampling import Ask, Move, Option, draw
 from catchline.models.writer.tree import Growth, Tree
 from catchline.models.writer.vocabulary import Vocabulary
 
-TEMPERATURES = (0.85, 0.7, 0.5)
+TEMPERATURES = (0.95, 0.8, 0.5)
 """For the first token, the second and the rest: lines part at their openings, then keep to what makes sense."""
+_FREE_CHANCE = 0.3  # Once a free line has opened, a token drawn by luck more often spoils it than lifts it.
+_RULED_CHANCE = 1.0
+_FIRST_WORD_SHARE, _FREE_KIN, _UNLIKELY = 0.2, 2, -6.0
 _SLACK = 0.7  # Losing up to half the probability at a step is no strain.
 _MARGIN = 3.5
 _FORK_STRAIN = 1.0
@@ -148,7 +152,8 @@ class Search:
     def _ask(self, branch: Branch, row: int) -> Ask:
         guide, temperature = branch.stem.guide, TEMPERATURES[min(len(branch.tokens), len(TEMPERATURES) - 1)]
         pulls = guide.pulls(branch.state, branch.text)
-        return Ask(row, temperature, guide.bias(branch.state), guide.room(branch.text), pulls)
+        chance = 1 if len(branch.tokens) < 2 else _RULED_CHANCE if guide.kin else _FREE_CHANCE
+        return Ask(row, temperature, guide.bias(branch.state), guide.room(branch.text), pulls, chance)
 
     def _children(self, branch: Branch, options: Iterator[Option]) -> Iterator[Branch]:
         """The allowed next steps, in sampled order. Rules are only consulted as far as the caller reads."""
@@ -169,6 +174,8 @@ class Search:
             yield Branch(branch.stem, state, branch.nodes, tokens, text, (*branch.log_probs, log_prob), strain, ended)
 
     def _survivors(self, guide: Guide, families: list[Iterator[Branch]]) -> list[Branch]:
+        if not guide.kin:
+            families = self._apart(families, max(_FREE_KIN, round(_FIRST_WORD_SHARE * self._places[guide])))
         firsts = [(child, family) for family in families if (child := next(family, None))]
         firsts = [pair for pair in firsts if pair[0].strain <= guide.patience]
         if not firsts:
@@ -195,6 +202,28 @@ class Search:
             spare.sort(key=lambda child: child.strain)
             kept += islice((c for c in spare if c.strain <= ceiling + _MARGIN and has_place(c)), vacant)
         return kept
+
+    def _apart(self, families: list[Iterator[Branch]], per_first_word: int) -> list[Iterator[Branch]]:
+        """Turns free branches away from crowded openings, since what follows an opening is nearly fixed."""
+        crowds, paths = Counter[tuple[str, ...]](), set[tuple[Stem, tuple[int, ...]]]()
+
+        def has_place(child: Branch) -> bool:
+            words, path = tuple(child.text.split()), (child.stem, child.tokens)
+            if child.ended or len(words) > 2:
+                return True
+            if crowds[words] >= per_first_word if len(words) < 2 else crowds[words] >= _FREE_KIN or path in paths:
+                return False
+            crowds[words] += 1
+            paths.add(path)
+            return True
+
+        parted: list[Iterator[Branch]] = []
+        for family in families:
+            if first := next(family, None):
+                others = (child for child in family if child.log_probs[-1] > _UNLIKELY)
+                if child := next(filter(has_place, chain([first], others)), None):
+                    parted.append(iter([child._replace(strain=first.strain)]))  # No rule turned it away.
+        return parted
 
     def _promising(self, branches: list[Branch]) -> list[Branch]:
         """From the fourth token on, the least promising branches stop at each step, and nothing takes their places."""

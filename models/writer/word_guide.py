@@ -25,6 +25,7 @@ USUAL_CHARS: dict[Style, int] = {
 LONG_STYLES = ("description", "sms", "post")
 _DIGITS = re.compile(r"\d+")
 _CLOSED = re.compile(r"(?<!\d)[.!]$")
+_ABBREVIATION = re.compile(r"[A-Z][a-z]{0,2}\.|(?:\w\.)+|vs\.")
 _LETTERS = re.compile(r"[^\W\d_]+")
 _LAST_LETTERS = re.compile(r"[^\W\d_]+$")
 
@@ -58,6 +59,13 @@ class Limits:
         """Characters left. A closing full stop is not counted, since a line stands without it."""
         text = text.removesuffix(".").rstrip("\ufffd")
         return min(limit(text, self.rules) or 10_000, self._longest) - length(text, self.rules.format)
+
+    def whole(self, text: str) -> bool:
+        """Whether a one-sentence line has said its sentence. A shorter one may be the first of two beats."""
+        *earlier, last = text.split() or [""]
+        if not (self.one_sentence and len(earlier) >= 3 and _CLOSED.search(last)) or _ABBREVIATION.fullmatch(last):
+            return False
+        return not re.search(rf"{re.escape(last)}\w", self.rules.given, re.I)  # The dot of a web address.
 
     def mask(self, vocabulary: Vocabulary) -> Tensor:
         """Bars the tokens that break a rule wherever they stand. `allow` catches what takes several tokens."""
@@ -125,6 +133,8 @@ class WordGuide:
     def _closings(self, text: str) -> list[Move]:
         """A line that has made room for its phrases tends to run on, so it is urged to stop where it can."""
         limits = self._limits
+        if limits.whole(text):  # A second sentence nearly always weakens it.
+            return [Move(token, 30) for token in self._vocabulary.spell("\n")[-1:]]
         if not (limits.phrases and limits.one_sentence and text[-1:].isalnum()):
             return []
         bonus = 4 * min(1.0, len(text) / limits.usual) ** 2

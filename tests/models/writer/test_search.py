@@ -49,3 +49,16 @@ def test_culling_tells_openings_apart_by_words(babbler):
     branches = [Branch(search.stems[0], None, (), (1, 2, 3, 4), text) for text in texts]
     search.finished, search.promise = [], lambda grown: [0.3, 0.2, 0, 0, 0, 0]
     assert [branch.text for branch in search._promising(branches)] == texts[1:]
+
+
+def test_free_branches_leave_a_crowded_opening_for_their_next_choice(babbler):
+    search = searched(babbler, job())
+    options = [("Lace up", -0.1, 0), ("Lace zebra", -9, 4), ("Lace them", -2, 5), ("Lace tight", -3, 6)]
+
+    def family(stem):
+        return (Branch(stem, None, (), (1, i), text, (-1, p), strain) for i, (text, p, strain) in enumerate(options))
+
+    first, second, third = search.stems[:3]
+    kept = search._survivors(first.guide, [family(stem) for stem in (first, first, second, third, first, first)])
+    assert [branch.text for branch in kept] == ["Lace up", "Lace them", "Lace up", "Lace them", "Lace tight"]
+    assert not any(branch.strain for branch in kept)

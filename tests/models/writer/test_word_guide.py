@@ -37,3 +37,24 @@ def test_a_phrase_is_pulled_harder_as_room_runs_out(babbler):
 def test_a_line_with_all_its_phrases_is_offered_a_way_to_end(babbler):
     moves = guide(babbler, include=["kitchen"]).pulls(None, "Fly round the kitchen")
     assert [babbler.vocabulary.piece(move.token) for move in moves] == [".", "?"]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "ends"),
+    [
+        ("Lace up and fly.", {}, True),
+        ("Lace up and fly!", {}, True),
+        ("Fly home with Acme.", {}, True),
+        ("Lace up and fly", {}, False),
+        ("Lace up.", {}, False),
+        ("Are you ready to fly?", {}, False),
+        ("Roll on down to St.", {}, False),
+        ("Skate until 9 p.m.", {}, False),
+        ("A pair is yours for $4.", {}, False),
+        ("Find your pair at skates.", {"text": "Acme, rocket skates, sold at skates.com"}, False),
+        ("Lace up and fly.", {"format": "sms"}, False),
+    ],
+)
+def test_a_slogan_ends_with_its_first_full_sentence(babbler, text, options, ends):
+    moves = guide(babbler, **options).pulls(None, text)
+    assert any(babbler.vocabulary.ends_line(move.token) for move in moves) == ends
