@@ -21,7 +21,7 @@ from catchline.models.writer.word_guide import LONG_STYLES, Limits, WordGuide
 
 # Angles that come out presentable more often get more tries.
 ANGLE_SHARES: dict[Angle, float] = {
-    "benefit": 3.5, "dare": 2.5, "contrast": 2.5, "image": 2, "question": 1, "wordplay": 1, "rhyme": 0.5,
+    "benefit": 4.5, "dare": 2, "contrast": 2, "image": 2, "question": 1, "wordplay": 1.5, "rhyme": 0.5,
 }  # fmt: skip
 _LINE_TOKENS = 9
 _SPARE_WAVES = 3

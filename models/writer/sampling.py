@@ -31,8 +31,6 @@ class Ask(NamedTuple):
     room: int
     """The most characters that the token may add."""
     pulls: Sequence[Move]
-    chance: float = 1
-    """Scales the luck of the draw: 1 samples, and 0 takes the likeliest. Unlike temperature, it leaves scores alone."""
 
 
 class Option(NamedTuple):
@@ -50,9 +48,9 @@ def draw(logits: Tensor, asks: Sequence[Ask], widths: Tensor, generator: torch.G
     places = {key: place for place, key in enumerate(biases)}
     padded = [[*ask.pulls, *[Move(-1, BARRED)] * (most - len(ask.pulls))] for ask in asks]
     whole = [[a.row, places[id(a.bias)], a.room, *(m.token for m in ms)] for a, ms in zip(asks, padded, strict=True)]
-    real = [[a.temperature, a.chance, *(m.bonus for m in ms)] for a, ms in zip(asks, padded, strict=True)]
+    real = [[a.temperature, *(m.bonus for m in ms)] for a, ms in zip(asks, padded, strict=True)]
     row, place, room, pulled = torch.split(torch.tensor(whole, device=device), [1, 1, 1, most], dim=1)
-    temperature, chance, bonus = torch.split(torch.tensor(real, device=device), [1, 1, most], dim=1)
+    temperature, bonus = torch.split(torch.tensor(real, device=device), [1, most], dim=1)
 
     tempered = logits[row[:, 0]].div_(temperature).log_softmax(-1)  # [branches, vocabulary]
     pull_scores = tempered.gather(1, pulled.clamp_min(0)) + bonus
@@ -64,7 +62,7 @@ def draw(logits: Tensor, asks: Sequence[Ask], widths: Tensor, generator: torch.G
     log_probs = logits.log_softmax(-1)[row, tokens]
 
     # Sorting by score plus Gumbel noise samples without replacement.
-    order = (torch.empty_like(scores).exponential_(generator=generator).log_() * chance - scores).argsort(1)
+    order = (torch.empty_like(scores).exponential_(generator=generator).log_() - scores).argsort(1)
     left = scores.gather(1, order).flip(1).logcumsumexp(1).flip(1)
     table = torch.stack([order.float(), tokens.gather(1, order).float(), log_probs.gather(1, order), left], dim=1)
     return [_options(ask.pulls, top.shape[1], *columns) for ask, columns in zip(asks, table.tolist(), strict=True)]

@@ -1,8 +1,8 @@
 """Decodes many candidate lines at once, each steered by a guide.
 
-Free lines are sampled apart at their openings, and then keep near the likeliest path. A rule that makes a branch say
-what the model finds unlikely puts strain on it; a branch under far more strain than its rivals is dropped, and the
-second choice of an easier one takes its place.
+Without rules this is sampling, with the openings kept apart. A rule that makes a branch say what the model finds
+unlikely puts strain on it; a branch under far more strain than its rivals is dropped, and the second choice of an
+easier one takes its place.
 """
 
 import re
@@ -22,11 +22,12 @@ from catchline.models.writer.sampling import Ask, Move, Option, draw
 from catchline.models.writer.tree import Growth, Tree
 from catchline.models.writer.vocabulary import Vocabulary
 
-TEMPERATURES = (0.95, 0.8, 0.5)
+TEMPERATURES = (0.8, 0.65, 0.5)
 """For the first token, the second and the rest: lines part at their openings, then keep to what makes sense."""
-_FREE_CHANCE = 0.3  # Once a free line has opened, a token drawn by luck more often spoils it than lifts it.
-_RULED_CHANCE = 1.0
-_FIRST_WORD_SHARE, _FREE_KIN, _UNLIKELY = 0.2, 2, -6.0
+_FIRST_WORD_SHARE = 0.25
+_FREE_KIN = 3
+"""The most free branches that may share their first two words."""
+_UNLIKELY = -6.0  # Below this log-probability, a fresh opening is not worth a try.
 _SLACK = 0.7  # Losing up to half the probability at a step is no strain.
 _MARGIN = 3.5
 _FORK_STRAIN = 1.0
@@ -152,8 +153,7 @@ class Search:
     def _ask(self, branch: Branch, row: int) -> Ask:
         guide, temperature = branch.stem.guide, TEMPERATURES[min(len(branch.tokens), len(TEMPERATURES) - 1)]
         pulls = guide.pulls(branch.state, branch.text)
-        chance = 1 if len(branch.tokens) < 2 else _RULED_CHANCE if guide.kin else _FREE_CHANCE
-        return Ask(row, temperature, guide.bias(branch.state), guide.room(branch.text), pulls, chance)
+        return Ask(row, temperature, guide.bias(branch.state), guide.room(branch.text), pulls)
 
     def _children(self, branch: Branch, options: Iterator[Option]) -> Iterator[Branch]:
         """The allowed next steps, in sampled order. Rules are only consulted as far as the caller reads."""
@@ -226,8 +226,8 @@ class Search:
         return parted
 
     def _promising(self, branches: list[Branch]) -> list[Branch]:
-        """From the fourth token on, the least promising branches stop at each step, and nothing takes their places."""
-        grown = [branch for branch in branches if len(branch.tokens) > 3]
+        """From the third token on, the least promising branches stop at each step, and nothing takes their places."""
+        grown = [branch for branch in branches if len(branch.tokens) > 2]
         count = min(round(_CULL * len(grown)), len(branches) + len(self.finished) - self.fewest)
         if not self.promise or count <= 0:
             return branches

@@ -136,7 +136,7 @@ class Shortlist:
         """What it costs `other` to stand beside `picked`."""
         if picked.draft.recipe is not None and picked.draft.recipe == other.draft.recipe:
             return math.inf
-        cost = 0.25 * (picked.draft.angle == other.draft.angle) + 0.25 * (picked.opening[0] == other.opening[0])
+        cost = 0.15 * (picked.draft.angle == other.draft.angle) + 0.2 * (picked.opening[0] == other.opening[0])
         cost += 1.2 * len(picked.own_words & other.own_words) / max(1, len(other.own_words))
         cost += 2 * bool(picked.runs & other.runs)
         if picked.opening == other.opening:

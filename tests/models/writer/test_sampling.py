@@ -31,12 +31,3 @@ def test_each_branch_has_its_own_mask_room_and_pulls():
     assert pulled[0].choice is pull and sorted(option.choice for option in pulled[1:]) == [0, 1, 3]
     assert pulled[0].log_prob == pytest.approx(math.log(0.15))
     assert [math.exp(options[0].log_left) for options in (banned, cramped)] == pytest.approx([0.5, 0.55])
-
-
-def test_less_chance_sharpens_the_draw_but_not_what_a_refusal_costs():
-    options = drawn([Ask(0, 1, FREE, 99, (), chance=0.5)] * 4000)
-    firsts = Counter(one[0].choice for one in options)
-    expected = (CHANCES.log() / 0.5).softmax(0).tolist()
-    assert [firsts[token] / 4000 for token in range(4)] == pytest.approx(expected, abs=0.025)
-    (greedy,) = drawn([Ask(0, 1, FREE, 99, (), chance=0)])
-    assert [math.exp(option.log_left) for option in greedy] == pytest.approx([1, 0.5, 0.2, 0.05])

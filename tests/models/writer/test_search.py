@@ -58,7 +58,7 @@ def test_free_branches_leave_a_crowded_opening_for_their_next_choice(babbler):
     def family(stem):
         return (Branch(stem, None, (), (1, i), text, (-1, p), strain) for i, (text, p, strain) in enumerate(options))
 
-    first, second, third = search.stems[:3]
-    kept = search._survivors(first.guide, [family(stem) for stem in (first, first, second, third, first, first)])
-    assert [branch.text for branch in kept] == ["Lace up", "Lace them", "Lace up", "Lace them", "Lace tight"]
+    first, second, third, fourth = search.stems[:4]
+    kept = search._survivors(first.guide, [family(stem) for stem in (first, first, second, third, fourth, first)])
+    assert [branch.text for branch in kept] == ["Lace up", "Lace them", "Lace up", "Lace up", "Lace them", "Lace tight"]
     assert not any(branch.strain for branch in kept)
