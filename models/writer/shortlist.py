@@ -52,6 +52,8 @@ class _Candidate:
     draft: Draft
     merit: float
     opening: tuple[str, ...]
+    frame: tuple[str, ...]
+    """Its first and last words."""
     own_words: frozenset[str]
     """Its content words, less the product's and those that the rules put in every line."""
     runs: frozenset[tuple[str, ...]]
@@ -107,7 +109,7 @@ class Shortlist:
         own = frozenset(word.removesuffix("s")[:5] for word in content - required)
         stems = [word.removesuffix("s")[:5] for word in words]
         runs = frozenset(run for run in zip(stems, stems[1:], stems[2:], strict=False) if own.intersection(run))
-        self._candidates.append(_Candidate(draft, merit, tuple(words[:2]), own, runs))
+        self._candidates.append(_Candidate(draft, merit, tuple(words[:2]), (*words[:1], *words[-1:]), own, runs))
 
     def chosen(self) -> tuple[Draft, ...]:
         picked: list[Draft] = []
@@ -137,8 +139,9 @@ class Shortlist:
         if picked.draft.recipe is not None and picked.draft.recipe == other.draft.recipe:
             return math.inf
         cost = 0.15 * (picked.draft.angle == other.draft.angle) + 0.2 * (picked.opening[0] == other.opening[0])
-        cost += 1.2 * len(picked.own_words & other.own_words) / max(1, len(other.own_words))
-        cost += 2 * bool(picked.runs & other.runs)
+        shared = len(picked.own_words & other.own_words)
+        cost += 1.2 * shared / max(1, len(other.own_words))
+        cost += 2 if picked.runs & other.runs else shared > 1 or picked.frame == other.frame
         if picked.opening == other.opening:
             # A fixed shape or a long list leaves too few openings to forbid a repeat.
             cost += 2 if self.job.rules.shape or self.job.n > CARD_LINES else math.inf

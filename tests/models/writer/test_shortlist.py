@@ -70,6 +70,14 @@ def test_two_lines_do_not_share_their_best_phrase():
     assert choose(job(n=2), scored) == ["Lace up and let the street blur.", "Beat the bus."]
 
 
+@pytest.mark.parametrize(
+    ("best", "rewording"),
+    [("From pavement to runway.", "Turn a pavement into your own runway."), ("Lace, light, go.", "Lace, lean, go.")],
+)
+def test_a_fresh_idea_beats_a_much_better_rewording(best, rewording):
+    assert choose(job(n=2), {best: 2, rewording: 1.9, "Beat the bus.": 0.5}) == [best, "Beat the bus."]
+
+
 def test_an_ad_prefers_a_line_that_names_its_offer():
     scored = {"Beat the bus": 1, "Skates at 20% off": 0.5}
     assert choose(job("Acme, rocket skates, 20% off", format="banner", n=1), scored) == ["Skates at 20% off"]
