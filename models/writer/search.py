@@ -22,8 +22,9 @@ from catchline.models.writer.sampling import Ask, Move, Option, draw
 from catchline.models.writer.tree import Growth, Tree
 from catchline.models.writer.vocabulary import Vocabulary
 
-TEMPERATURES = (0.8, 0.65, 0.5)
+TEMPERATURES = (0.85, 0.7, 0.5)
 """For the first token, the second and the rest: lines part at their openings, then keep to what makes sense."""
+_RULED_TEMPERATURE = 0.65  # Any cooler, and a branch is too sure of its own way to bend to a rule.
 _FIRST_WORD_SHARE = 0.25
 _FREE_KIN = 3
 """The most free branches that may share their first two words."""
@@ -152,6 +153,8 @@ class Search:
 
     def _ask(self, branch: Branch, row: int) -> Ask:
         guide, temperature = branch.stem.guide, TEMPERATURES[min(len(branch.tokens), len(TEMPERATURES) - 1)]
+        if guide.kin:
+            temperature = max(temperature, _RULED_TEMPERATURE)
         pulls = guide.pulls(branch.state, branch.text)
         return Ask(row, temperature, guide.bias(branch.state), guide.room(branch.text), pulls)
 
@@ -226,8 +229,11 @@ class Search:
         return parted
 
     def _promising(self, branches: list[Branch]) -> list[Branch]:
-        """From the third token on, the least promising branches stop at each step, and nothing takes their places."""
-        grown = [branch for branch in branches if len(branch.tokens) > 2]
+        """From the third token on, the least promising branches stop at each step, and nothing takes their places.
+
+        A branch under hard rules has one token more, since the rules will take their own toll.
+        """
+        grown = [branch for branch in branches if len(branch.tokens) > 2 + bool(branch.stem.guide.kin)]
         count = min(round(_CULL * len(grown)), len(branches) + len(self.finished) - self.fewest)
         if not self.promise or count <= 0:
             return branches

@@ -20,7 +20,7 @@ from catchline.models.writer.corpus import corpus
 from catchline.models.writer.prompts import EXAMPLE_BRANDS, EXAMPLE_LINES
 
 CARD_LINES = 10
-_DOUBTFUL = 1.0  # Below these log-odds, most lines with a required phrase were graded senseless or forced.
+_DOUBTFUL = 0.5  # Below these log-odds, most lines with a required phrase were graded senseless or forced.
 _ECHO = re.compile(r"^(brand|product|facts|audience|tone|liked|disliked|use|slogans?|write one)\b.{0,12}:", re.I)
 _STANDS_ALONE = re.compile(r"(?:^|[,.;:!?–—]| - ) ?(?:and )?\ufffc ?(?=$|[,.;:!?–—]|- )")
 

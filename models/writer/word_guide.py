@@ -94,7 +94,8 @@ class WordGuide:
     def __init__(
         self, limits: Limits, vocabulary: Vocabulary, *, urge: float = 0.0, place: Literal["start", "end"] | None = None
     ) -> None:
-        self._limits, self._vocabulary, self._urge, self._place = limits, vocabulary, urge, place
+        self._limits, self._vocabulary, self._place = limits, vocabulary, place
+        self._urge = urge + max(0, len(limits.phrases) - 1)  # Several phrases must start early to fit one sentence.
         self.patience = 9 + 3 * urge
         # A card shows one line for each opening, so many forks of one would be wasted.
         hard = limits.phrases or (limits.rules.max_chars or 10_000) <= limits.usual

@@ -34,6 +34,11 @@ def test_a_phrase_is_pulled_harder_as_room_runs_out(babbler):
     assert bonuses[0] < 1 < bonuses[1] < 5 < bonuses[2]
 
 
+def test_a_phrase_is_pulled_harder_when_others_must_fit_too(babbler):
+    alone, among = (guide(babbler, include=words).pulls(None, "")[0] for words in (["fly"], ["fly", "home", "fast"]))
+    assert alone.token == among.token and alone.bonus < among.bonus
+
+
 def test_a_line_with_all_its_phrases_is_offered_a_way_to_end(babbler):
     moves = guide(babbler, include=["kitchen"]).pulls(None, "Fly round the kitchen")
     assert [babbler.vocabulary.piece(move.token) for move in moves] == [".", "?"]
