@@ -12,7 +12,7 @@ ASSETS = Path(__file__).parent / "assets"
 ROUNDS = tuple(sorted((ASSETS / "rounds").glob("*.jsonl")))
 """Graded lines that the adapter is tuned on. Each round's came from the adapter as the one before had left it."""
 GRADES = ASSETS / "grades.jsonl"
-"""Graded lines of the finished adapter, for the critic. On lines that the adapter has learned, it would overfit."""
+"""Graded lines for the critic, kept out of tuning. On lines that the adapter has learned, it would overfit."""
 PRESENTABLE = 1.5
 
 
