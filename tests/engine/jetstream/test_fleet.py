@@ -31,7 +31,8 @@ async def test_processes_take_turns_and_share_a_batch(nats, dispatch, enter, log
     await asyncio.sleep(0.3)
     (tmp_path / "gate").touch()
     await asyncio.gather(held, *jobs)
-    assert (await late).batch == ("b", "a3", "a4")
+    # The two processes' tickets travel on separate connections, so either may have reached the server first.
+    assert (await late).batch in (("b", "a3", "a4"), ("b", "a0", "a1"))
 
 
 async def test_idle_workers_get_their_share_before_anyone_batches(nats, dispatch, enter, log, tmp_path):
