@@ -24,10 +24,11 @@ def _fbgemm(weight: Tensor, scale: Tensor) -> Kernel:
     # Packing reads down the columns, and takes nearly twice as long if a row's length is a power of two.
     padding = (0, 16)
     weight = nn.functional.pad(weight, padding)
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # Quantized tensors are deprecated.
-        zeros = torch.zeros(len(scale), dtype=torch.long)
-        quantized = torch._make_per_channel_quantized_tensor(weight, scale.double(), zeros, 0)
-        packed = torch.ops.quantized.linear_prepack(quantized, None)
+    # Quantized tensors are deprecated. Layers are packed in threads, which would undo each other's `catch_warnings`.
+    warnings.filterwarnings("ignore", "torch.quantize_per_tensor", UserWarning)
+    zeros = torch.zeros(len(scale), dtype=torch.long)
+    quantized = torch._make_per_channel_quantized_tensor(weight, scale.double(), zeros, 0)
+    packed = torch.ops.quantized.linear_prepack(quantized, None)
     multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default
     return lambda rows: multiply(nn.functional.pad(rows, padding), 1 / _LEVELS, _ZERO, packed)
 
