@@ -64,12 +64,23 @@ def invented_claim(text: str, given: str) -> str | None:
     for match in _free_of().finditer(line):
         if not regex.search(rf"\b{match['substance']}", _asserted(given)):
             return match[0]
-    allowed = _free_things(_DENIED.sub("", _asserted(given)), whole_clause=True)
+    return "free" if _wrongly_free(line, given) else None
+
+
+def _wrongly_free(line: str, given: str) -> bool:
+    """Whether the line calls something free that the user did not, such as the product when only its delivery is."""
+    free, said, words = asset("claims")["free"], _DENIED.sub("", _asserted(given)), _named(plain_words(line))
+    add_ons, tasters = _named(free["add_ons"].split()), _named(free["tasters"].split())
+    allowed = [
+        clause
+        for named, clause in zip(_free_things(said), _free_things(said, whole_clause=True), strict=True)
+        if not named & add_ons or named & add_ons & words
+    ]
     for things in _free_things(line):
-        extra = things & set(map(stem, asset("claims")["free"]["extras"].split()))
+        extra = things & (add_ons | tasters)
         if not any(extra <= known and (not things or not known or things & known) for known in allowed):
-            return "free"
-    return None
+            return True
+    return False
 
 
 @lru_cache(maxsize=64)
