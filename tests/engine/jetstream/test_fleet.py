@@ -27,12 +27,12 @@ async def test_processes_take_turns_and_share_a_batch(nats, dispatch, enter, log
         await until(workers.ready)
     held = await hold(busy, log)
     jobs = [await submit(busy, Together(text=f"a{number}")) for number in range(7)]
+    await asyncio.sleep(0.3)  # Tickets travel on separate connections, so the first needs a start to arrive first.
     late = await submit(quiet, Together(text="b"))
     await asyncio.sleep(0.3)
     (tmp_path / "gate").touch()
     await asyncio.gather(held, *jobs)
-    # The two processes' tickets travel on separate connections, so either may have reached the server first.
-    assert (await late).batch in (("b", "a3", "a4"), ("b", "a0", "a1"))
+    assert (await late).batch == ("b", "a3", "a4")
 
 
 async def test_idle_workers_get_their_share_before_anyone_batches(nats, dispatch, enter, log, tmp_path):

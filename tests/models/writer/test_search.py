@@ -29,10 +29,8 @@ def test_unpromising_branches_stop_early_and_promising_ones_finish(babbler):
     assert mean(promise(long_culled)) > mean(promise(long_whole)) + 0.1
 
 
-def test_under_hard_rules_few_branches_share_an_opening(babbler, monkeypatch):
-    # Any warmer, and the babbler's odds are so flat that its likeliest tokens already count as a strain.
-    monkeypatch.setattr("catchline.models.writer.search._RULED_TEMPERATURE", 0.5)
-    search, crowds = searched(babbler, job(include=["kitchen"])), Counter()
+def test_under_hard_rules_few_branches_share_an_opening(small):
+    search, crowds = searched(small, job(include=["kitchen"])), Counter()
     for branch in search.finished:
         crowds[branch.tokens[:2], len(branch.tokens)] += 1
     assert len(search.finished) > 10 and max(crowds.values()) <= 2
