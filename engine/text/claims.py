@@ -69,6 +69,8 @@ def invented_claim(text: str, given: str) -> str | None:
 
 def _wrongly_free(line: str, given: str) -> bool:
     """Whether the line calls something free that the user did not, such as the product when only its delivery is."""
+    if not _free_things(line):
+        return False
     free, said, words = asset("claims")["free"], _DENIED.sub("", _asserted(given)), _named(plain_words(line))
     add_ons, tasters = _named(free["add_ons"].split()), _named(free["tasters"].split())
     allowed = [

@@ -63,7 +63,7 @@ def graded_lesson(one: GradedBrief, chosen: Sequence[Graded], tokenizer: Any, te
 
 
 def contrast(one: GradedBrief, tokenizer: Any, template: Template, rng: random.Random) -> Lesson | None:
-    """A brief's presentable lines, then a few of its poor ones. None if it lacks either."""
+    """A few of a brief's best lines, then a few of its poor ones. None if it lacks either."""
     good, poor = one.good, one.poor
     good = sorted(good, key=lambda line: rng.random() - line.grade)[:_MOST_GOOD]
     chosen = [*good, *rng.sample(poor, min(len(poor), len(good) + 1))]

@@ -214,7 +214,8 @@ class Search:
             words, path = tuple(child.text.split()), (child.stem, child.tokens)
             if child.ended or len(words) > 2:
                 return True
-            if crowds[words] >= per_first_word if len(words) < 2 else crowds[words] >= _FREE_KIN or path in paths:
+            most = _FREE_KIN if len(words) == 2 else per_first_word
+            if crowds[words] >= most or (len(words) == 2 and path in paths):
                 return False
             crowds[words] += 1
             paths.add(path)

@@ -141,7 +141,10 @@ class Shortlist:
         cost = 0.15 * (picked.draft.angle == other.draft.angle) + 0.2 * (picked.opening[0] == other.opening[0])
         shared = len(picked.own_words & other.own_words)
         cost += 1.2 * shared / max(1, len(other.own_words))
-        cost += 2 if picked.runs & other.runs else shared > 1 or picked.frame == other.frame
+        if picked.runs & other.runs:
+            cost += 2
+        elif shared > 1 or picked.frame == other.frame:  # A rewording.
+            cost += 1
         if picked.opening == other.opening:
             # A fixed shape or a long list leaves too few openings to forbid a repeat.
             cost += 2 if self.job.rules.shape or self.job.n > CARD_LINES else math.inf
