@@ -23,7 +23,7 @@ class Checkup:
         self._host = host
 
     def __call__(self, job: CheckJob) -> Checks:
-        from catchline.models.clicks.features import ENCODER  # Imports torch and transformers, so tests them too.
+        from catchline.models.text_encoder import ENCODER  # Imports torch and transformers, so tests them too.
 
         settings = self._host.settings
         return Checks(

@@ -77,10 +77,11 @@ def _require_data(tests: Tests, folds: int) -> None:
 
 
 def _encode(tests: Tests, device: str) -> "torch.Tensor":
-    from catchline.models.clicks.features import Encoder
+    from catchline.models.clicks.features import LAYERS
     from catchline.models.host import Host
+    from catchline.models.text_encoder import Encoder
 
-    encoder = Encoder(Host(WorkerSettings(cache_dir=user_cache_path("catchline"), device=device), _progress))
+    encoder = Encoder(Host(WorkerSettings(cache_dir=user_cache_path("catchline"), device=device), _progress), LAYERS)
     lines = tests.headlines()
     _progress(f"Encoding {len(lines):,} headlines")
     return encoder(lines)

@@ -1,28 +1,12 @@
 """What the click model sees of a line: a small encoder's states, and its words and word pieces."""
 
 import re
-import unicodedata
 import zlib
-from collections import defaultdict
-from collections.abc import Sequence
 
-import torch
-from transformers import AutoModel, AutoTokenizer
+from catchline.models.text_encoder import plain
 
-from catchline.models.host import Host
-from catchline.models.quiet import quietly
-
-ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 LAYERS = (2, 4, 6)
 """The last layer is tuned to keep only meaning; earlier ones still carry phrasing, which draws clicks."""
-_MAX_TOKENS = 64
-_MAX_CHARS = 500
-_QUOTES = str.maketrans("‘’“”", "''\"\"")
-
-
-def plain(line: str) -> str:
-    """The same words score the same, whatever their case, spacing or quote style."""
-    return " ".join(unicodedata.normalize("NFKC", line).translate(_QUOTES).lower().split())[:_MAX_CHARS]
 
 
 def grams(line: str) -> set[int]:
@@ -33,28 +17,3 @@ def grams(line: str) -> set[int]:
     pieces = {f" {word} "[start : start + n] for word in words for n in (3, 4, 5) for start in range(len(word) + 3 - n)}
     # The lowest bit tells the two sorts apart, since training restrains them differently.
     return {2 * zlib.crc32(gram.encode()) for gram in whole} | {2 * zlib.crc32(gram.encode()) + 1 for gram in pieces}
-
-
-class Encoder:
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        with host.loading(ENCODER), quietly():
-            self._tokenizer = AutoTokenizer.from_pretrained(ENCODER)
-            self._model = AutoModel.from_pretrained(ENCODER).to(host.device).eval()
-
-    def __call__(self, lines: Sequence[str], batch_size: int = 32) -> torch.Tensor:
-        """Mean token states, [lines, layers * width]. Only lines of one length share a batch, so none is padded."""
-        ids = self._tokenizer([plain(line) for line in lines], truncation=True, max_length=_MAX_TOKENS)["input_ids"]
-        by_length = defaultdict(list)
-        for index, tokens in enumerate(ids):
-            by_length[len(tokens)].append(index)
-        states = torch.empty(len(lines), len(LAYERS) * self._model.config.hidden_size)
-        with torch.no_grad():
-            for indexes in by_length.values():
-                for start in range(0, len(indexes), batch_size):
-                    self._host.checkpoint()
-                    batch = indexes[start : start + batch_size]
-                    tokens = torch.tensor([ids[index] for index in batch], device=self._host.device)
-                    hidden = self._model(input_ids=tokens, output_hidden_states=True).hidden_states
-                    states[batch] = torch.cat([hidden[layer].mean(dim=1) for layer in LAYERS], dim=1).cpu()
-        return states

@@ -1,14 +1,15 @@
 """Answers `ScoreJob` in the worker."""
 
 from catchline.engine.scoring import ScoreJob, Scores
-from catchline.models.clicks.features import Encoder
+from catchline.models.clicks.features import LAYERS
 from catchline.models.clicks.weights import Weights
 from catchline.models.host import Host
+from catchline.models.text_encoder import Encoder
 
 
 class ClickScorer:
     def __init__(self, host: Host) -> None:
-        self._encoder = Encoder(host)
+        self._encoder = Encoder(host, LAYERS)
         self._weights = Weights.load()
 
     def __call__(self, job: ScoreJob) -> Scores:

@@ -10,7 +10,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
 from catchline.engine.errors import BadInput
-from catchline.models.clicks.features import ENCODER, grams
+from catchline.models.clicks.features import grams
+from catchline.models.text_encoder import ENCODER
 
 SHIPPED = Path(__file__).parent / "assets" / "clicks.safetensors"
 _CREDIT = "Trained on the Upworthy Research Archive (Matias, Munger, Aubin Le Quere and Ebersole, 2021), CC BY 4.0."

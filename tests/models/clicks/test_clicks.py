@@ -12,10 +12,11 @@ from catchline.engine.jobs import WorkerSettings
 from catchline.engine.scoring import ScoreJob
 from catchline.models.clicks import data, measures
 from catchline.models.clicks.commands import evaluate_clicks, train_clicks
-from catchline.models.clicks.features import Encoder
+from catchline.models.clicks.features import LAYERS
 from catchline.models.clicks.handler import ClickScorer
 from catchline.models.clicks.weights import Weights
 from catchline.models.host import Host
+from catchline.models.text_encoder import Encoder
 
 UPWORTHY = Path(__file__).parents[4] / "shared" / "data" / "upworthy"
 needs_upworthy = pytest.mark.skipif(not UPWORTHY.is_dir(), reason="the Upworthy tests are not beside this checkout")
@@ -106,15 +107,15 @@ def test_no_held_out_headline_is_trained_on():
 def test_shipped_weights_order_held_out_pairs(host):
     sample = data.Tests(data.held_out_pairs(UPWORTHY)[::7], [], {})
     lines = sample.headlines()
-    scores = dict(zip(lines, Weights.load().score(lines, Encoder(host)(lines)), strict=True))
+    scores = dict(zip(lines, Weights.load().score(lines, Encoder(host, LAYERS)(lines)), strict=True))
     assert measures.significant_accuracy(sample, scores).value > 0.75
 
 
 def test_loading_the_encoder_writes_nothing_to_the_terminal(host, capfd):
     from transformers.utils import logging
 
-    Encoder(host)  # Downloads it, if need be.
+    Encoder(host, LAYERS)  # Downloads it, if need be.
     logging.enable_progress_bar()
     capfd.readouterr()
-    Encoder(host)
+    Encoder(host, LAYERS)
     assert tuple(capfd.readouterr()) == ("", "")
