@@ -23,6 +23,7 @@ _QUALIFIED = regex.compile(
     r"(?!(?:new|shops?|stores?) )"  # "Shop open late" is news of the business, not what it sells.
     r".*?\b(?P<noun>\w+)(?= (?:now )?(?:(?:opens?|opening|launching|available|based|located)\b|\w+ing \w))"
 )
+_TO_BE_HAD = regex.compile(r"(?<=\w (?!now )\w+) (?:now )?(?:available (?:now|today|online)|based|located)$")
 _WORD_ENDINGS = ("ing", "ed", "able", "ible", "less", "ic", "ical", "ous", "tion", "ness", "ment", "proof", "free")
 
 
@@ -93,6 +94,7 @@ def is_product(phrase: str, language: str = "en") -> bool:
     core = regex.split(r" (?:for|in|with|to|from|at|on|by|of|that|until|since|across|near) ", fold(phrase))[0]
     if (qualified := _QUALIFIED.match(core)) and _is_goods(qualified["noun"]):
         core = qualified[0]  # "a bakery open all night"
+    core = _TO_BE_HAD.sub("", core)
     last = (plain_words(core) or words)[-1]
     if _is_goods(last) and last not in ("sale", "launch", "campaign", "delivery"):
         return True

@@ -17,6 +17,12 @@ _FILLER = r"(?:(?:on|in|the|this|next|of|end|el|de|zum|le|\d+\w*\.?) )*"
 _DURING = r"this|next|all|every|on|in|over|during|est[ea]|diese[nsm]?|am|im|ce|cet|cette|en"
 _UP_TO = regex.compile(r"\b(?:up to|as much as|hasta(?: un)?|bis zu|jusqu'à) $")
 _FROM = regex.compile(r"\b(?:from|start(?:s|ing)? at|as low as|desde|ab|dès|à partir de) (?:just |only )?$")
+_OVER = regex.compile(
+    r"\b(?:over|above|more than|at least|spend(?:ing)?|minimum(?: \w+)?(?: of)?|más de|superiores a|über|plus de) $"
+)
+_OR_MORE = regex.compile(r"\+| (?:or|and) (?:more|over|above|up)\b| minimum\b")
+_UNDER = regex.compile(r"\b(?:under|below|less than|menos de|unter|moins de) $")
+_OR_LESS = regex.compile(r" (?:or|and) (?:less|under|below)\b")
 _PERIOD = regex.compile(r" ?(?:/ ?|(?:a|an|per|each|every|al|por|pro|im|par) )(\p{L}+)| (monthly|weekly|yearly|daily)")
 _OFF = regex.compile(r"^ (?:off|discount|de descuento|dto|rabatt|de réduction|de remise)\b")
 _SAVE = regex.compile(r"(?:\b(?:save|saving|ahorra|sparen?|économisez|discount of) (?:up to )?|(?<!\w)-)$")
@@ -34,7 +40,7 @@ class Quantity:
     """The word that follows, unless it is only grammar."""
     reduction: bool
     bound: str
-    """"up to", "from" or "": dropping it would change an offer."""
+    """"up to", "from", "over", "under" or "": dropping it would change an offer."""
     period: str
 
 
@@ -85,11 +91,23 @@ def quantities(text: str) -> tuple[Quantity, ...]:
                 unit=unit,
                 counted="" if word in word_list("function") else word,
                 reduction=bool(_OFF.match(after) or _SAVE.search(before)),
-                bound="up to" if _UP_TO.search(before) else "from" if sign and _FROM.search(before) else "",
+                bound=_bound(before, after, priced=bool(sign)),
                 period=_measures().get(period[1] or period[2], "") if period else "",
             )
         )
     return tuple(found)
+
+
+def _bound(before: str, after: str, *, priced: bool) -> str:
+    if _UP_TO.search(before):
+        return "up to"
+    if not priced:
+        return ""
+    if _OVER.search(before) or _OR_MORE.match(after):
+        return "over"
+    if _UNDER.search(before) or _OR_LESS.match(after):
+        return "under"
+    return "from" if _FROM.search(before) else ""
 
 
 def _one_is_a_figure(unit: str, before: str, after: str) -> bool:
@@ -98,7 +116,8 @@ def _one_is_a_figure(unit: str, before: str, after: str) -> bool:
 
 
 def _supports(source: Quantity, used: Quantity, given: str) -> bool:
-    if source.value != used.value or (source.bound and source.bound != used.bound):
+    bounded = source.bound or used.bound in ("over", "under")
+    if source.value != used.value or (bounded and source.bound != used.bound):
         return False
     if source.unit and not source.unit.isalpha():
         same_sense = source.reduction == used.reduction or (

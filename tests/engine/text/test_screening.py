@@ -51,6 +51,12 @@ def screen(line, details="", brand="Acme", **keys):
         ("20% off", "Take 25% off skates."),
         ("up to 50% off", "Take 50% off skates."),
         ("from $9", "Every skate is $9."),
+        ("free delivery over $30", "Your skates start at $30."),
+        ("free delivery over $30", "Skates for $30."),
+        ("free delivery on orders of $30 or more", "Skates for $30."),
+        ("free delivery when you spend $30", "Free delivery under $30."),
+        ("gifts under $20", "Every gift is $20."),
+        ("skates for $30", "Skates for under $30."),
         ("$9.99", "Skates for $9."),
         ("$9", "Skates for €9."),
         ("$39 a month", "Skates for $39 a year."),
@@ -98,6 +104,9 @@ def test_invented_or_altered_claims_are_refused(details, line):
 @pytest.mark.parametrize(
     ("details", "line"),
     [
+        ("free delivery over $30", "Spend $30 and get free delivery."),
+        ("free delivery on $30+", "Free delivery over $30."),
+        ("skates under $90", "Skates for less than $90."),
         ("", "One push and you're home."),
         ("", "One day you'll thank your ankles."),
         ("", "A stress-free commute."),
