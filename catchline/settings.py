@@ -51,6 +51,7 @@ class Settings(BaseModel):
     home: Folder = Field(default_factory=lambda: platformdirs.user_data_path("catchline"), alias="CATCHLINE_HOME")
     cache: Folder = Field(default_factory=lambda: platformdirs.user_cache_path("catchline"), alias="CATCHLINE_CACHE")
     model: str = Field(DEFAULT_MODEL, alias="CATCHLINE_MODEL")
+    ideas: bool = Field(True, alias="CATCHLINE_IDEAS")
     device: Annotated[str, AfterValidator(str.lower)] = Field("auto", alias="CATCHLINE_DEVICE")
     llm_url: WebAddress | None = Field(None, alias="CATCHLINE_LLM_URL")
     llm_key: Token | None = Field(None, alias="CATCHLINE_LLM_KEY")
@@ -74,6 +75,7 @@ class Settings(BaseModel):
         return WorkerSettings(
             cache_dir=self.cache,
             model=os.path.expanduser(self.model),
+            ideas=self.ideas,
             device=self.device,
             llm_url=self.llm_url,
             llm_key=self.llm_key,

@@ -33,6 +33,7 @@ class WorkerSettings(Value):
 
     cache_dir: Path
     model: str = DEFAULT_MODEL
+    ideas: bool = True
     device: str = "auto"
     llm_url: str | None = None
     llm_key: SecretStr | None = None

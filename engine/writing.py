@@ -2,6 +2,8 @@
 
 from typing import ClassVar, Literal, get_args
 
+from pydantic import Field
+
 from catchline.engine.jobs import Job, Value
 
 Angle = Literal["benefit", "wordplay", "contrast", "rhyme", "question", "image", "dare"]
@@ -69,6 +71,8 @@ class Draft(Value):
     exact_shape: bool | None = None
     recipe: int | None = None
     """Which of the job's recipes it was written from."""
+    stock: bool = Field(False, exclude=True)
+    """Whether it words a stock idea. That leaves the worker as a note."""
 
 
 class Drafts(Value):

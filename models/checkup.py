@@ -32,7 +32,7 @@ class Checkup:
                 check_cache(settings.cache_dir),
                 asyncio.run(check_server(settings)) if settings.llm_url else check_model("Writer", settings.model),
                 check_model("Caption model", IMAGE_MODEL),
-                check_model("Click model", ENCODER),
+                check_model("Text encoder", ENCODER),
             )
         )
 

@@ -36,7 +36,7 @@ def adapter(
     grades: tuple[Path, ...],
 ) -> None:
     """Tune the writer's LoRA adapter on the shipped corpus, then on each file of GRADES (default: the shipped ones)."""
-    from catchline.models.writer.corpus import ROUNDS, GradedBrief, corpus
+    from catchline.models.writer.corpus import ROUNDS, GradedBrief, corpus, wordings
     from catchline.models.writer.tuning import Plan, tune
 
     rounds = []
@@ -45,7 +45,7 @@ def adapter(
         if not any(one.good and one.poor for one in briefs):
             raise BadInput(f"No brief in {path.name} has both a good line and a poor one, so it can teach nothing.")
         rounds.append(briefs)
-    host, entries = host_for(session, model), corpus()[:limit]
+    host, entries = host_for(session, model), (*corpus()[:limit], *wordings()[:limit])
     name = host.settings.model
     with host.loading(name):
         before, after = tune(name, entries, rounds, output, host.device, Plan(epochs), session.note, start)

@@ -17,7 +17,7 @@ def near_copy(a: str, b: str, shared: tuple[str, ...] = ()) -> bool:
     longest = max(len(first), len(second))
     if edit_distance(first, second) <= longest // 4:
         return bool(longest or shared)
-    ours, theirs = _content(first), _content(second)
+    ours, theirs = content_stems(without(a, shared)), content_stems(without(b, shared))
     return bool(ours) and len(ours & theirs) >= 0.75 * len(ours | theirs)
 
 
@@ -46,5 +46,5 @@ def edit_distance(a: Sequence[str], b: Sequence[str]) -> int:
     return row[-1]
 
 
-def _content(words: Sequence[str]) -> set[str]:
-    return set(words) - word_list("function")
+def content_stems(text: str) -> set[str]:
+    return set(stems(text)) - word_list("function")

@@ -9,6 +9,8 @@ import torch
 from catchline.engine.text.phrases import mentions
 from catchline.engine.text.rhyme import has_rhyme, rhymes
 from catchline.engine.writing import ANGLES, Angle, WriteJob
+from catchline.models.writer.corpus import Idea
+from catchline.models.writer.inspiration import pick
 from catchline.models.writer.lessons import encode
 from catchline.models.writer.prompts import describe_job
 from catchline.models.writer.search import Guide, Search, Stem
@@ -27,11 +29,21 @@ _LINE_TOKENS = 9
 _SPARE_WAVES = 3
 _HARD_EFFORT = 1.25  # Half the tries under a rule are lost, and a wider wave costs far less than another.
 _RHYME_PARTNERS = 7
+_WORDINGS = 3
+_IDEA_COST = 6  # Reading an idea and wording it takes as long as so many free tries.
+_FEWEST_FREE = 3
 
 
 class Commission:
     def __init__(
-        self, job: WriteJob, model: LanguageModel, vocabulary: Vocabulary, lexicon: Lexicon, *, effort: float = 1
+        self,
+        job: WriteJob,
+        model: LanguageModel,
+        vocabulary: Vocabulary,
+        lexicon: Lexicon,
+        *,
+        effort: float = 1,
+        ideas: Sequence[Idea] = (),
     ) -> None:
         self.job, self.shortlist = job, Shortlist(job)
         self._model, self._vocabulary, self._lexicon = model, vocabulary, lexicon
@@ -46,8 +58,11 @@ class Commission:
         if (job.rules.include or job.rules.max_chars) and not (job.rules.format or job.recipes):
             self._planned = round(self._planned * _HARD_EFFORT)
             self._allowance *= 0.7  # Their first wave has more passes, so a second would double a plain request's time.
+        self._ideas = pick(job, ideas, self._rng)
+        self._wordings = round(_WORDINGS * effort**0.5)
         self._searches: list[Search] = []
-        self._tried = self._spare_waves = 0
+        self._tried = max(0, min(_IDEA_COST * len(self._ideas), self._planned - _FEWEST_FREE))
+        self._spare_waves = 0
         self._partners: list[str] = []
         self._withdrawn = False
 
@@ -95,7 +110,9 @@ class Commission:
         fewest = max(round(0.4 * tries), min(2 * self.job.n + 4, round(0.6 * tries)))
         if self.job.rules.shape or self.job.recipes:  # The critic cannot tell which will meet theirs.
             fewest = tries
-        self._searches.append(Search(self._stems(tries), self.node, self._vocabulary, self._generator, fewest=fewest))
+        inspired = self._idea_stems(max(1, (width - tries) // self._wordings))
+        stems, fewest = self._stems(tries) + inspired, fewest + len(inspired)
+        self._searches.append(Search(stems, self.node, self._vocabulary, self._generator, fewest=fewest))
         return self._searches[-1]
 
     def _stems(self, tries: int) -> list[Stem]:
@@ -123,6 +140,12 @@ class Commission:
             stems += [self._stem(angle, phrases, guide, count) for angle, count in self._angles(share).items()]
         return stems
 
+    def _idea_stems(self, most: int) -> list[Stem]:
+        """Each idea has a guide of its own, so that only its own wordings are kept from opening alike."""
+        ideas, self._ideas = self._ideas[:most], self._ideas[most:]
+        guides = [WordGuide(Limits(self.job, (), idea.text), self._vocabulary) for idea in ideas]
+        return [self._stem("benefit", (), g, self._wordings, idea=idea) for idea, g in zip(ideas, guides, strict=True)]
+
     def _angles(self, tries: int) -> Counter[Angle]:
         weights = {angle: ANGLE_SHARES[angle] * self.job.angle_weights.get(angle, 1.0) for angle in ANGLES}
         shares = self._share(tries, dict(enumerate(weights.values() if any(weights.values()) else [1.0])))
@@ -148,7 +171,15 @@ class Commission:
         place = None if recipe is None else job.recipes[recipe].offer_position
         return WordGuide(limits, self._vocabulary, urge=1.5 * self._spare_waves, place=place)
 
-    def _stem(self, angle: Angle, phrases: Sequence[str], guide: Guide, tries: int, recipe: int | None = None) -> Stem:
+    def _stem(
+        self,
+        angle: Angle,
+        phrases: Sequence[str],
+        guide: Guide,
+        tries: int,
+        recipe: int | None = None,
+        idea: Idea | None = None,
+    ) -> Stem:
         template, tokenizer, rules = self._model.template, self._model.tokenizer, self.job.rules
         max_chars = rules.max_chars or (6 * len(rules.shape) if rules.shape else None)
         if (
@@ -157,5 +188,5 @@ class Commission:
             max_chars -= 12 if self._spare_waves and max_chars > 30 else 4
         if self.job.style == "sms" and rules.brand and rules.brand not in phrases:
             phrases = [rules.brand, *phrases]  # A text message should say who sent it.
-        tokens = encode(tokenizer, template.stem(angle, phrases, max_chars))
-        return Stem(tokens + encode(tokenizer, template.handover, markup=True), guide, tries, angle, recipe)
+        tokens = encode(tokenizer, template.stem(angle, phrases, max_chars, idea.text if idea else ""))
+        return Stem(tokens + encode(tokenizer, template.handover, markup=True), guide, tries, angle, recipe, idea)

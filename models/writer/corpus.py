@@ -2,6 +2,7 @@
 
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import Field
 
@@ -16,10 +17,21 @@ GRADES = ASSETS / "grades.jsonl"
 PRESENTABLE = 1.5
 
 
+class Idea(NamedTuple):
+    """A thought from the notebook, for the model to word."""
+
+    text: str
+    fit: float
+    """The chance that its page is about the brief's product."""
+    mark: int
+    """Model-labelled: 2 borderline, 3 presentable, 4 excellent."""
+
+
 class Example(Value):
     text: str
     angle: Angle
-    keywords: tuple[str, ...]
+    keywords: tuple[str, ...] = ()
+    idea: str = ""
 
 
 class Entry(Value):
@@ -33,6 +45,7 @@ class Graded(Value):
     angle: Angle
     grade: float = Field(ge=0, le=3)
     """The mean over its readers: 0 broken or senseless, 1 sound but weak, 2 presentable, 3 excellent."""
+    idea: str = ""
 
 
 class GradedBrief(Value):
@@ -56,6 +69,14 @@ def graded(path: Path) -> list[GradedBrief]:
 
 
 @cache
+def _entries(name: str) -> tuple[Entry, ...]:
+    return tuple(map(Entry.model_validate_json, (ASSETS / name).read_text(encoding="utf-8").splitlines()))
+
+
 def corpus() -> tuple[Entry, ...]:
-    rows = (ASSETS / "corpus.jsonl").read_text(encoding="utf-8").splitlines()
-    return tuple(Entry.model_validate_json(row) for row in rows)
+    return _entries("corpus.jsonl")
+
+
+def wordings() -> tuple[Entry, ...]:
+    """Lines made from ideas by light edits. Taught cleverer ones, a small model garbles the idea."""
+    return _entries("wordings.jsonl")

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 ADAPTER = ASSETS / "adapter.safetensors"
 CRITIC = ASSETS / "critic.safetensors"
+STOCK_NOTE = "This card draws on stock ideas for your trade, so another firm may get similar lines."
 _TAUGHT_LANGUAGES = ("en", "es", "de", "fr")
 
 
@@ -26,7 +27,7 @@ class LineWriter(Protocol):
 
 
 def open_local(host: Host, *, tuned: bool = True) -> "LocalWriter":
-    """The host's model. The default one gets its adapter and critic, unless it is wanted untuned."""
+    """The host's model. The default one gets its adapter, critics and notebook, unless it is wanted untuned."""
     name = host.settings.model
     with host.loading(name):
         from transformers.utils import logging
@@ -34,12 +35,14 @@ def open_local(host: Host, *, tuned: bool = True) -> "LocalWriter":
         from catchline.models.writer.conversion import load
         from catchline.models.writer.critic import Critics
         from catchline.models.writer.local import LocalWriter
+        from catchline.models.writer.notebook import Notebook
 
         logging.set_verbosity_error()
         if not sys.stderr.isatty():
             logging.disable_progress_bar()
         if tuned and name == DEFAULT_MODEL:
-            return LocalWriter(load(name, host, ADAPTER), host, Critics.load(CRITIC, host.device))
+            model, critics = load(name, host, ADAPTER), Critics.load(CRITIC, host.device)
+            return LocalWriter(model, host, critics, Notebook(host) if host.settings.ideas else None)
         return LocalWriter(load(name, host), host)
 
 
@@ -71,7 +74,10 @@ class Writer:
         jobs, notes = zip(*map(self._within_reach, jobs), strict=True)
         written = self._writer.write(jobs)
         seconds = time.perf_counter() - started
-        return [Drafts(lines=lines, notes=note, seconds=seconds) for lines, note in zip(written, notes, strict=True)]
+        return [
+            Drafts(lines=lines, notes=note + (STOCK_NOTE,) * any(line.stock for line in lines), seconds=seconds)
+            for lines, note in zip(written, notes, strict=True)
+        ]
 
     def _within_reach(self, job: WriteJob) -> tuple[WriteJob, tuple[str, ...]]:
         """The job in a language that the model can write, and what to tell the user about that."""

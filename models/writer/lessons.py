@@ -38,14 +38,14 @@ class Lesson:
 def lesson(entry: Entry, tokenizer: Any, template: Template, rng: random.Random) -> Lesson:
     """Ask for an entry's lines as users might: some with keywords, a limit, or earlier lines to go by."""
     examples, good, bad = list(entry.lines), [], []
-    if entry.style == "slogan" and entry.brief.language == "en" and rng.random() < 0.1:
+    if entry.style == "slogan" and entry.brief.language == "en" and len(examples) > 1 and rng.random() < 0.1:
         good = [examples.pop(rng.randrange(len(examples))).text]
         bad = [rng.choice(rng.choice(corpus()).lines).text[:60]] if rng.random() < 0.6 else []
     lines = []
     for example in examples:
         keywords = rng.sample(example.keywords, len(example.keywords)) if rng.random() < 0.4 else []
         limit = len(example.text) if len(example.text) <= SHORT_CHARS and rng.random() < 0.5 else None
-        stem = encode(tokenizer, template.stem(example.angle, keywords, limit))
+        stem = encode(tokenizer, template.stem(example.angle, keywords, limit, example.idea))
         stem += encode(tokenizer, template.handover, markup=True)
         lines.append((stem, encode(tokenizer, f"{template.lead}{example.text}\n")))
     return Lesson(encode(tokenizer, describe(entry.brief, entry.style, good, bad)), lines)
@@ -54,7 +54,7 @@ def lesson(entry: Entry, tokenizer: Any, template: Template, rng: random.Random)
 def graded_lesson(one: GradedBrief, chosen: Sequence[Graded], tokenizer: Any, template: Template) -> Lesson:
     lines = [
         (
-            encode(tokenizer, template.stem(line.angle, one.keywords, one.max_chars)),
+            encode(tokenizer, template.stem(line.angle, one.keywords, one.max_chars, line.idea)),
             encode(tokenizer, f" {line.text}\n"),
         )
         for line in chosen

@@ -12,7 +12,9 @@ from catchline.models.host import Host
 from catchline.models.writer.commission import Commission
 from catchline.models.writer.critic import Critic, Critics, features, taps
 from catchline.models.writer.graphs import cuda_recorder
+from catchline.models.writer.inspiration import angle_of, takes_ideas, wording_odds
 from catchline.models.writer.lessons import Lesson, encode, predict
+from catchline.models.writer.notebook import Notebook
 from catchline.models.writer.prompts import describe
 from catchline.models.writer.search import Branch, decode
 from catchline.models.writer.shape_guide import Lexicon
@@ -51,8 +53,10 @@ def _promise(critic: Critic, tree: Tree, branches: Sequence[Branch]) -> list[flo
 
 
 class LocalWriter:
-    def __init__(self, model: LanguageModel, host: Host, critics: Critics | None = None) -> None:
-        self.model, self._host, self._critics = model, host, critics
+    def __init__(
+        self, model: LanguageModel, host: Host, critics: Critics | None = None, notebook: Notebook | None = None
+    ) -> None:
+        self.model, self._host, self._critics, self._notebook = model, host, critics, notebook
         self.vocabulary = Vocabulary(model)
         self._lexicon = Lexicon(self.vocabulary)
         self.pace = CPU_PACE if host.device.type == "cpu" else GPU_PACE
@@ -79,7 +83,8 @@ class LocalWriter:
         return written
 
     def commission(self, job: WriteJob, effort: float = 1) -> Commission:
-        return Commission(job, self.model, self.vocabulary, self._lexicon, effort=effort)
+        ideas = self._notebook.ideas(job.brief) if self._notebook and takes_ideas(job) else ()
+        return Commission(job, self.model, self.vocabulary, self._lexicon, effort=effort, ideas=ideas)
 
     def tree(self) -> Tree:
         """Holds only our own examples. It is kept between requests, with its memory and its recorded passes."""
@@ -120,7 +125,7 @@ class LocalWriter:
 
     def _enter(self, commission: Commission, finished: Sequence[Branch], tree: Tree, briefs_end: int) -> None:
         shortlist = commission.shortlist
-        admitted = {text: branch for branch in finished if (text := shortlist.admit(branch.text))}
+        admitted = {text: branch for branch in finished if (text := shortlist.admit(branch.text, branch.stem.idea))}
         if not admitted:
             return
         branches = list(admitted.values())
@@ -133,7 +138,10 @@ class LocalWriter:
             steered = commission.job.rules.include or branch.stem.recipe is not None
             doubt = branch.doubt + (_awkwardness(branch) if steered else 0)
             doubt *= 0.4 if self._critics else 1  # A critic has seen most of it already.
-            shortlist.add(text, log_odds - doubt, branch.stem.angle, branch.stem.recipe)
+            if idea := branch.stem.idea:
+                shortlist.add(text, wording_odds(idea, log_odds) - doubt, angle_of(text), idea=idea)
+            else:
+                shortlist.add(text, log_odds - doubt, branch.stem.angle, branch.stem.recipe)
 
     def _specificity(self, job: WriteJob, branches: Sequence[Branch], tree: Tree) -> list[float]:
         """For a model with no critic: fluent lines that are far likelier for this brief than for a blank one."""

@@ -1,7 +1,7 @@
 """The words a model reads before it writes a line.
 
 A prompt has three parts, each shared by more candidates than the next: a fixed prefix, the brief, and a stem
-that asks for one angle and its keywords. The shipped adapter was trained on `PLAIN`; changing that wording
+that asks for one angle, with its keywords or idea. The shipped adapter was trained on `PLAIN`; changing that wording
 means training it again.
 """
 
@@ -102,7 +102,9 @@ class Template(Value):
     """What a chat template puts between the user's turn and the answer."""
     chat: bool = False
 
-    def stem(self, angle: Angle, keywords: Sequence[str] = (), max_chars: int | None = None) -> str:
+    def stem(self, angle: Angle, keywords: Sequence[str] = (), max_chars: int | None = None, idea: str = "") -> str:
+        if idea:  # With no angle: forcing one on an idea tends to break its logic.
+            return f"Idea: {idea}\nline:"
         return (_chat_stem if self.chat else _plain_stem)(angle, keywords, max_chars)
 
     @property

@@ -18,24 +18,28 @@ import torch
 from torch import Tensor
 
 from catchline.engine.writing import Angle
+from catchline.models.writer.corpus import Idea
 from catchline.models.writer.sampling import Ask, Move, Option, draw
 from catchline.models.writer.tree import Growth, Tree
 from catchline.models.writer.vocabulary import Vocabulary
 
 TEMPERATURES = (0.85, 0.7, 0.5)
 """For the first token, the second and the rest: lines part at their openings, then keep to what makes sense."""
+_IDEA_TEMPERATURES = (0.7, 0.3)  # An idea is best worded the likeliest way.
 _RULED_TEMPERATURE = 0.65  # Any cooler, and a branch is too sure of its own way to bend to a rule.
 _FIRST_WORD_SHARE = 0.25
 _FREE_KIN = 3
 """The most free branches that may share their first two words."""
 _UNLIKELY = -6.0  # Below this log-probability, a fresh opening is not worth a try.
+_UNLIKELY_WORDING = -3.5
 _SLACK = 0.7  # Losing up to half the probability at a step is no strain.
 _MARGIN = 3.5
 _FORK_STRAIN = 1.0
 _WORDS = re.compile(r"\w+|[^\w\s]")
-_CULL = 0.13
+_CULL, _WORDING_CULL = 0.13, 0.22
 _OWED_COST = 1.0
 _KIN_COST = 0.5  # For each better line with the same opening, since a card shows only one of them.
+_WORDING_COST, _COPY_COST = 2.0, 4.0
 _STRAGGLERS = 1 / 6  # A pass for so few of the lines still costs half as much as one for all.
 
 
@@ -75,6 +79,7 @@ class Stem:
     tries: int
     angle: Angle
     recipe: int | None = None
+    idea: Idea | None = None
 
 
 class Branch(NamedTuple):
@@ -96,6 +101,16 @@ class Branch(NamedTuple):
     @property
     def opening(self) -> tuple[str, ...]:
         return self.words[:2]
+
+    @property
+    def family(self) -> Hashable:
+        """What it has in common with the lines that cannot share a card with it."""
+        return self.stem.idea or self.opening
+
+    @property
+    def copying(self) -> bool:
+        """Whether it has so far only repeated its idea, which may not be shown."""
+        return self.stem.idea is not None and self.stem.idea.text.lower().startswith(self.text.lower())
 
     @property
     def doubt(self) -> float:
@@ -152,7 +167,8 @@ class Search:
         self._rows = [growth.want(branch.nodes[-1]) for branch in self.live]
 
     def _ask(self, branch: Branch, row: int) -> Ask:
-        guide, temperature = branch.stem.guide, TEMPERATURES[min(len(branch.tokens), len(TEMPERATURES) - 1)]
+        schedule = _IDEA_TEMPERATURES if branch.stem.idea else TEMPERATURES
+        guide, temperature = branch.stem.guide, schedule[min(len(branch.tokens), len(schedule) - 1)]
         if guide.kin:
             temperature = max(temperature, _RULED_TEMPERATURE)
         pulls = guide.pulls(branch.state, branch.text)
@@ -177,8 +193,10 @@ class Search:
             yield Branch(branch.stem, state, branch.nodes, tokens, text, (*branch.log_probs, log_prob), strain, ended)
 
     def _survivors(self, guide: Guide, families: list[Iterator[Branch]]) -> list[Branch]:
-        if not guide.kin:
-            families = self._apart(families, max(_FREE_KIN, round(_FIRST_WORD_SHARE * self._places[guide])))
+        if any(stem.idea and stem.guide is guide for stem in self.stems):
+            families = self._apart(families, 1, _UNLIKELY_WORDING)
+        elif not guide.kin:
+            families = self._apart(families, max(_FREE_KIN, round(_FIRST_WORD_SHARE * self._places[guide])), _UNLIKELY)
         firsts = [(child, family) for family in families if (child := next(family, None))]
         firsts = [pair for pair in firsts if pair[0].strain <= guide.patience]
         if not firsts:
@@ -206,7 +224,7 @@ class Search:
             kept += islice((c for c in spare if c.strain <= ceiling + _MARGIN and has_place(c)), vacant)
         return kept
 
-    def _apart(self, families: list[Iterator[Branch]], per_first_word: int) -> list[Iterator[Branch]]:
+    def _apart(self, families: list[Iterator[Branch]], per_first_word: int, least: float) -> list[Iterator[Branch]]:
         """Turns free branches away from crowded openings, since what follows an opening is nearly fixed."""
         crowds, paths = Counter[tuple[str, ...]](), set[tuple[Stem, tuple[int, ...]]]()
 
@@ -224,7 +242,7 @@ class Search:
         parted: list[Iterator[Branch]] = []
         for family in families:
             if first := next(family, None):
-                others = (child for child in family if child.log_probs[-1] > _UNLIKELY)
+                others = (child for child in family if child.log_probs[-1] > least)
                 if child := next(filter(has_place, chain([first], others)), None):
                     parted.append(iter([child._replace(strain=first.strain)]))  # No rule turned it away.
         return parted
@@ -232,17 +250,23 @@ class Search:
     def _promising(self, branches: list[Branch]) -> list[Branch]:
         """From the third token on, the least promising branches stop at each step, and nothing takes their places.
 
-        A branch under hard rules has one token more, since the rules will take their own toll.
+        A branch under hard rules has one token more, since the rules will take their own toll. So has one with an
+        idea, whose rivals are the other wordings of that idea.
         """
-        grown = [branch for branch in branches if len(branch.tokens) > 2 + bool(branch.stem.guide.kin)]
-        count = min(round(_CULL * len(grown)), len(branches) + len(self.finished) - self.fewest)
+        grown = [b for b in branches if len(b.tokens) > 2 + bool(b.stem.guide.kin or b.stem.idea)]
+        culled = sum(_WORDING_CULL if branch.stem.idea else _CULL for branch in grown)
+        count = min(round(culled), len(branches) + len(self.finished) - self.fewest)
         if not self.promise or count <= 0:
             return branches
-        ahead, prospects = Counter(branch.opening for branch in self.finished), []
+        ahead, prospects = Counter(branch.family for branch in self.finished), []
         for promise, branch in sorted(zip(self.promise(grown), grown, strict=True), key=itemgetter(0), reverse=True):
             doubt = branch.doubt + _OWED_COST * branch.stem.guide.owed(branch.text)
-            prospects.append((promise - doubt - _KIN_COST * ahead[opening := branch.opening], branch))
-            ahead[opening] += 1
+            if branch.copying:
+                prospects.append((promise - _COPY_COST, branch))
+                continue
+            kinship = (_WORDING_COST if branch.stem.idea else _KIN_COST) * ahead[family := branch.family]
+            prospects.append((promise - doubt - kinship, branch))
+            ahead[family] += 1
         doomed = {id(branch): branch for _, branch in nsmallest(count, prospects, itemgetter(0))}
         self._places.subtract(branch.stem.guide for branch in doomed.values())
         return [branch for branch in branches if id(branch) not in doomed]

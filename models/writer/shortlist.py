@@ -16,18 +16,18 @@ from catchline.engine.text.screening import objection
 from catchline.engine.text.shape import shape_distance
 from catchline.engine.text.similarity import near_copy
 from catchline.engine.writing import Angle, Draft, WriteJob
-from catchline.models.writer.corpus import corpus
+from catchline.models.writer.corpus import Idea, corpus, wordings
 from catchline.models.writer.prompts import EXAMPLE_BRANDS, EXAMPLE_LINES
 
 CARD_LINES = 10
 _DOUBTFUL = 0.5  # Below these log-odds, most lines with a required phrase were graded senseless or forced.
-_ECHO = re.compile(r"^(brand|product|facts|audience|tone|liked|disliked|use|slogans?|write one)\b.{0,12}:", re.I)
+_ECHO = re.compile(r"^(brand|product|idea|facts|audience|tone|liked|disliked|use|slogans?|write one)\b.{0,12}:", re.I)
 _STANDS_ALONE = re.compile(r"(?:^|[,.;:!?–—]| - ) ?(?:and )?\ufffc ?(?=$|[,.;:!?–—]|- )")
 
 
 @cache
 def _taught() -> frozenset[tuple[str, ...]]:
-    return frozenset(tuple(plain_words(line.text)) for entry in corpus() for line in entry.lines)
+    return frozenset(tuple(plain_words(line.text)) for entry in (*corpus(), *wordings()) for line in entry.lines)
 
 
 def selling_points(job: WriteJob) -> tuple[str, ...]:
@@ -58,6 +58,7 @@ class _Candidate:
     """Its content words, less the product's and those that the rules put in every line."""
     runs: frozenset[tuple[str, ...]]
     """Each three words in a row that hold one of those."""
+    idea: Idea | None
 
 
 @dataclass
@@ -71,11 +72,11 @@ class Shortlist:
         """The fewest lines that a hard request settles for. A search ad is wanted whole."""
         return self.job.n if self.job.rules.format == "google" else math.ceil(2 * self.job.n / 3)
 
-    def admit(self, raw: str) -> str | None:
+    def admit(self, raw: str, idea: Idea | None = None) -> str | None:
         """The line as it would be shown, or None if it may not be, or has been offered before."""
         job, text = self.job, self._tidy(raw)
         words = tuple(plain_words(text))
-        if not words or words in self._met or words in _taught():
+        if not words or words in self._met or words in _taught() or (idea and words == tuple(plain_words(idea.text))):
             return None
         self._met.add(words)
         if violations(text, job.rules) or objection(text, job.rules) or self._garbles_brand(text):
@@ -89,7 +90,14 @@ class Shortlist:
         earlier = (*EXAMPLE_LINES, *job.seen, *job.good, *job.bad)
         return None if any(near_copy(text, line, job.rules.include) for line in earlier) else text
 
-    def add(self, text: str, log_odds: float, angle: Angle | None = None, recipe: int | None = None) -> None:
+    def add(
+        self,
+        text: str,
+        log_odds: float,
+        angle: Angle | None = None,
+        recipe: int | None = None,
+        idea: Idea | None = None,
+    ) -> None:
         """Enter an admitted line, with the log-odds that it is presentable."""
         job, words = self.job, plain_words(text)
         distance = shape_distance(text, job.rules.shape) if job.rules.shape else 0
@@ -103,13 +111,15 @@ class Shortlist:
         if angle:
             merit += 0.5 * math.log(max(job.angle_weights.get(angle, 1.0), 1e-3))
         exact = distance == 0 if job.rules.shape else None
-        draft = Draft(text=text, angle=angle, quality=sigmoid(log_odds), exact_shape=exact, recipe=recipe)
+        draft = Draft(
+            text=text, angle=angle, quality=sigmoid(log_odds), exact_shape=exact, recipe=recipe, stock=bool(idea)
+        )
         required = {word for phrase in (*job.rules.include, job.brief.product) for word in plain_words(phrase)}
         content = {word for phrase in keywords(text) for word in plain_words(phrase)}
         own = frozenset(word.removesuffix("s")[:5] for word in content - required)
         stems = [word.removesuffix("s")[:5] for word in words]
         runs = frozenset(run for run in zip(stems, stems[1:], stems[2:], strict=False) if own.intersection(run))
-        self._candidates.append(_Candidate(draft, merit, tuple(words[:2]), (*words[:1], *words[-1:]), own, runs))
+        self._candidates.append(_Candidate(draft, merit, tuple(words[:2]), (*words[:1], *words[-1:]), own, runs, idea))
 
     def chosen(self) -> tuple[Draft, ...]:
         picked: list[Draft] = []
@@ -137,6 +147,8 @@ class Shortlist:
     def _overlap(self, picked: _Candidate, other: _Candidate) -> float:
         """What it costs `other` to stand beside `picked`."""
         if picked.draft.recipe is not None and picked.draft.recipe == other.draft.recipe:
+            return math.inf
+        if picked.idea and picked.idea == other.idea:
             return math.inf
         cost = 0.15 * (picked.draft.angle == other.draft.angle) + 0.2 * (picked.opening[0] == other.opening[0])
         shared = len(picked.own_words & other.own_words)

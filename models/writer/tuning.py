@@ -181,8 +181,8 @@ def tune(
         for layer in adapted.values():
             layer.up.data *= plan.strength
     _save(adapted, sizes, path)
-    # The graded lines are nearly all English slogans, so the rest is rehearsed among them.
-    others = [entry for entry in taught if entry.style != "slogan" or entry.brief.language != "en"]
+    # The graded lines are nearly all English slogans with no idea, so the rest is rehearsed among them.
+    others = [e for e in taught if e.style != "slogan" or e.brief.language != "en" or e.lines[0].idea]
     for number, grades in enumerate(rounds, 1):
         mixed = [one for brief in grades if (one := contrast(brief, model.tokenizer, PLAIN, rng))]
         mixed += lessons(others)[: len(mixed) // 5]

@@ -38,10 +38,10 @@ def capitalised(phrase: str) -> str:
 class Limits:
     """The rules that a line can break before it is finished."""
 
-    def __init__(self, job: WriteJob, phrases: Sequence[str]) -> None:
+    def __init__(self, job: WriteJob, phrases: Sequence[str], idea: str = "") -> None:
         self.rules, rules, style = job.rules, job.rules, job.style
         self._english = job.brief.language == "en"
-        self._own_words = set(_LETTERS.findall(fold(" ".join([rules.given, rules.brand or "", *phrases]))))
+        self._own_words = set(_LETTERS.findall(fold(" ".join([rules.given, rules.brand or "", idea, *phrases]))))
         self.phrases = [
             p for p in dict.fromkeys(phrases) if not any(len(q) > len(p) and contains(q, p) for q in phrases)
         ]
@@ -49,7 +49,7 @@ class Limits:
         shortest = sum(len(phrase) + 1 for phrase in self.phrases)
         self.usual = min(rules.max_chars or 10_000, max(USUAL_CHARS[style], shortest + 20))
         self.shortest = self.usual // 2 if style in LONG_STYLES else 1
-        self.one_sentence = style not in LONG_STYLES
+        self.one_sentence = style not in LONG_STYLES and not idea  # An idea may have its turn in a second one.
         self._longest = 2 * max(USUAL_CHARS[style], shortest)
 
     def unmet(self, text: str) -> list[str]:

@@ -24,6 +24,18 @@ def host(model, cache, device="cpu", **settings):
     return Host(WorkerSettings(cache_dir=cache, model=str(model), device=device, **settings))
 
 
+def searched(writer, asked, **fields):
+    from catchline.models.writer.search import decode
+
+    commission, tree = writer.commission(asked), writer.tree()
+    growth = tree.growth()
+    commission.read(growth, tree.top)
+    search = commission.next_wave(64)
+    vars(search).update(fields)
+    decode(tree, growth, [search], lambda: None)
+    return search
+
+
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
     """Makes a folder holding a model of the named architecture, with random weights and a small tokenizer."""

@@ -1,18 +1,8 @@
 from collections import Counter
 from statistics import mean
 
-from catchline.models.writer.search import Branch, decode
-from tests.models.writer.conftest import job
-
-
-def searched(writer, asked, **fields):
-    commission, tree = writer.commission(asked), writer.tree()
-    growth = tree.growth()
-    commission.read(growth, tree.top)
-    search = commission.next_wave(64)
-    vars(search).update(fields)
-    decode(tree, growth, [search], lambda: None)
-    return search
+from catchline.models.writer.search import Branch
+from tests.models.writer.conftest import job, searched
 
 
 def test_unpromising_branches_stop_early_and_promising_ones_finish(babbler):

@@ -1,6 +1,6 @@
 import pytest
 
-from catchline.models.writer.corpus import corpus
+from catchline.models.writer.corpus import Idea, corpus
 from catchline.models.writer.shortlist import Shortlist
 from tests.models.writer.conftest import job
 
@@ -138,3 +138,12 @@ def test_lines_that_a_required_word_has_spoilt_go_but_two_thirds_stay(options, l
 def test_a_search_ad_never_settles_for_fewer_lines():
     assert Shortlist(job(format="google")).enough == 15
     assert Shortlist(job(n=6, include=["fast"])).enough == 4
+
+
+def test_an_idea_is_never_shown_as_it_stands_nor_twice_on_a_card():
+    shortlist, idea = Shortlist(job()), Idea("you overtake the bus on your own feet", 0.9, 3)
+    assert shortlist.admit("You overtake the bus, on your own feet!", idea) is None
+    shortlist.add("Overtake the bus on your own feet.", 2, idea=idea)
+    shortlist.add("Why sit in traffic?", 1, idea=idea)
+    shortlist.add("Hills feel flat now.", 0)
+    assert [(draft.text[:5], draft.stock) for draft in shortlist.chosen()] == [("Overt", True), ("Hills", False)]

@@ -8,7 +8,7 @@ from catchline.engine.text.phrases import contains, fold
 from catchline.evaluation.cards import read_requests
 from catchline.evaluation.reading import ASSETS
 from catchline.models.writer import critic_training
-from catchline.models.writer.corpus import GRADES, PRESENTABLE, ROUNDS, Graded, GradedBrief, corpus, graded
+from catchline.models.writer.corpus import GRADES, PRESENTABLE, ROUNDS, Graded, GradedBrief, corpus, graded, wordings
 from catchline.models.writer.critic import Critics, features, pooled, taps
 from catchline.models.writer.handler import ADAPTER, CRITIC
 from catchline.models.writer.lessons import Lesson, contrast, encode, lesson, predict, read
@@ -31,10 +31,19 @@ def test_the_corpus_is_large_varied_and_holds_its_keywords():
 
 
 def test_the_evaluation_briefs_are_kept_out_of_all_tuning():
-    briefs = [one.brief for source in (corpus(), *map(graded, (*ROUNDS, GRADES))) for one in source]
+    briefs = [one.brief for source in (corpus(), wordings(), *map(graded, (*ROUNDS, GRADES))) for one in source]
     taught = {fold(brief.brand) for brief in briefs if brief.brand}
     held_out = [job(request.text).brief.brand for request, _ in read_requests(ASSETS / "briefs.txt")]
     assert len(held_out) == 40 and not taught & {fold(brand) for brand in held_out if brand}
+
+
+def test_a_wording_is_taught_under_its_idea(tiny):
+    tokenizer, entry = open_float(str(tiny("llama")), CPU)[0].tokenizer, wordings()[0]
+    stem, line = map(tokenizer.decode, lesson(entry, tokenizer, PLAIN, random.Random(0)).lines[0])
+    assert (stem, line) == (f"Idea: {entry.lines[0].idea}\nline:", f" {entry.lines[0].text}\n")
+    one = graded(ROUNDS[-1])[0]
+    stems = {tokenizer.decode(stem) for stem, _ in contrast(one, tokenizer, PLAIN, random.Random(0)).lines}
+    assert stems == {f"Idea: {one.lines[0].idea}\nline:"}
 
 
 @torch.no_grad()

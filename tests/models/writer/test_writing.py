@@ -8,9 +8,12 @@ from catchline.engine.text.rhyme import has_rhyme
 from catchline.engine.text.shape import tags
 from catchline.engine.writing import Recipe
 from catchline.evaluation.cards import raw_lines
+from catchline.models.writer import handler
+from catchline.models.writer.corpus import Idea
 from catchline.models.writer.judge import marks
 from catchline.models.writer.lessons import encode
-from tests.models.writer.conftest import job
+from catchline.settings import Settings
+from tests.models.writer.conftest import SMALL, host, job, searched
 
 pytestmark = pytest.mark.weights
 
@@ -70,3 +73,29 @@ def test_the_judge_gives_three_marks_that_depend_on_the_line(small):
     sound, jumbled = marks(small.model, "Fresh bread by seven."), marks(small.model, "of of bread the green why")
     assert list(sound) == ["expression", "logic", "density"]
     assert all(0 < mark < 1 for mark in sound.values()) and sound != jumbled
+
+
+class Shelf:
+    """A notebook that offers every brief the same ideas."""
+
+    def ideas(self, brief):
+        return [Idea(text, 0.9, 3) for text in ("the steepest hill feels flat", "sidewalks turn into runways")]
+
+
+def test_ideas_take_the_place_of_free_tries_and_their_wordings_open_differently(small, monkeypatch):
+    free = searched(small, job()).stems
+    monkeypatch.setattr(small, "_notebook", Shelf())
+    search = searched(small, job())
+    assert sum(stem.tries for stem in search.stems if not stem.idea) < sum(stem.tries for stem in free)
+    for idea in Shelf().ideas(None):
+        worded = [branch for branch in search.finished if branch.stem.idea == idea]
+        assert worded and idea.text in small.model.tokenizer.decode(worded[0].stem.tokens)
+        assert len({branch.text.split()[0] for branch in worded}) == len(worded)
+
+
+def test_a_card_says_when_it_draws_on_stock_ideas(small, monkeypatch):
+    monkeypatch.setattr(small, "_notebook", Shelf())
+    monkeypatch.setattr(handler, "open_local", lambda _: small)
+    writer = handler.Writer(host(SMALL, Settings().cache))
+    assert writer(job(n=30)).notes == (handler.STOCK_NOTE,)
+    assert writer(job(n=2, include=["fast"])).notes == ()

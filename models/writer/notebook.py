@@ -1,0 +1,101 @@
+"""Ideas for common trades, and the ones that suit a brief. A small model words an idea far better than it finds one."""
+
+import math
+import re
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from catchline.engine.text.lexicon import word_list
+from catchline.engine.text.phrases import fold
+from catchline.engine.text.similarity import content_stems, stems
+from catchline.engine.writing import Brief
+from catchline.models.host import Host
+from catchline.models.text_encoder import ENCODER, Encoder
+from catchline.models.vector_cache import cached_vectors
+from catchline.models.writer.corpus import ASSETS, Idea
+
+CACHE_FILE = "trades.safetensors"
+_LAST_LAYER = -1
+_NEAREST = 5
+_LEAST_FIT = 0.6
+_LEFT_OUT = "alcohol|caffeine|dairy|egg|fat|gluten|grain|lactose|meat|nut|soy|sugar|wheat"
+_DIET = re.compile(
+    rf"\b(?:({_LEFT_OUT})[ -]?(?:free|less)\b|(?:no|non|zero|without)[ -]({_LEFT_OUT})|(plant)[ -]based"
+    r"|(vegan|vegetarian|decaf|halal|kosher))"
+)
+
+
+class Page(NamedTuple):
+    names: tuple[str, ...]
+    ideas: dict[str, int]
+    """Each with its mark."""
+
+
+@cache
+def pages() -> tuple[Page, ...]:
+    found = []
+    for path in sorted((ASSETS / "ideas").glob("*.txt")):
+        for block in f"\n{path.read_text(encoding='utf-8')}".split("\n#")[1:]:
+            heading, *rows = filter(None, map(str.strip, block.splitlines()))
+            found.append(
+                Page(tuple(name.strip() for name in heading.split("|")), {row[2:]: int(row[0]) for row in rows})
+            )
+    return tuple(found)
+
+
+def _head(phrase: str) -> str:
+    """The word that says what the thing is: "leads", in "rope leads for dogs"."""
+    words, joining = stems(phrase), word_list("function") - {"and"}
+    end = next((place for place, word in enumerate(words) if place and word in joining), len(words))
+    return words[end - 1] if words else ""
+
+
+def _fit(product: str, page: Page, closeness: float, lag: float) -> float:
+    """A logistic fit to model-labelled pairs of products and pages. `lag` is how far it trails the nearest page."""
+    words = content_stems(product)
+    kind_of = any(content_stems(name) <= words and _head(name) == _head(product) for name in page.names)
+    known = len(words & content_stems(" ".join([*page.names, *page.ideas]))) / max(1, len(words))
+    return 1 / (1 + math.exp(4.99 - 4.57 * closeness + 5.96 * lag - 1.78 * kind_of - 2.68 * known))
+
+
+def _contradicts(brief: Brief, page: Page) -> bool:
+    """A bakery's page speaks of butter, which a vegan one leaves out."""
+    asked, known = (
+        {"".join(groups) for groups in _DIET.findall(fold(text))}
+        for text in (f"{brief.product}; {brief.details}; {brief.audience or ''}", "; ".join(page.names))
+    )
+    return not asked <= known
+
+
+def _unit(rows: NDArray[np.float32]) -> NDArray[np.float32]:
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)  # type: ignore[no-any-return]
+
+
+class Notebook:
+    def __init__(self, host: Host) -> None:
+        self._encoder = Encoder(host, [_LAST_LAYER])
+        headings = ["|".join(page.names) for page in pages()]
+        self._vectors = cached_vectors(headings, ENCODER, self._centres, host.settings.cache_dir / CACHE_FILE)
+
+    def ideas(self, brief: Brief) -> list[Idea]:
+        """From the pages that are probably about the product, if any are."""
+        closeness = (self._vectors * self._embed([brief.product])).sum(1)
+        found: list[Idea] = []
+        for index in np.argsort(-closeness, kind="stable")[:_NEAREST]:
+            page = pages()[index]
+            fit = _fit(brief.product, page, float(closeness[index]), float(closeness.max() - closeness[index]))
+            if fit >= _LEAST_FIT and not _contradicts(brief, page):
+                found += [Idea(text, fit, mark) for text, mark in page.ideas.items()]
+        return found
+
+    def _centres(self, headings: Sequence[str]) -> NDArray[np.float32]:
+        """The mean direction of each heading's names."""
+        starts = np.cumsum([0, *(heading.count("|") + 1 for heading in headings[:-1])])
+        return _unit(np.add.reduceat(self._embed("|".join(headings).split("|")), starts))
+
+    def _embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        return _unit(self._encoder(texts, 256).numpy())

@@ -1,0 +1,139 @@
+"""Which ideas a brief is offered, and which of those a request takes."""
+
+import random
+
+import pytest
+
+from catchline.engine.text.screening import objection
+from catchline.engine.writing import Recipe, Rules
+from catchline.models.writer.corpus import Idea
+from catchline.models.writer.inspiration import angle_of, pick, takes_ideas, wording_odds
+from catchline.models.writer.notebook import Notebook, pages
+from catchline.settings import Settings
+from tests.models.writer.conftest import SMALL, host, job
+
+THOUGHTS = (
+    "you overtake the bus on your own feet",
+    "the steepest hill feels flat",
+    "your commute becomes the fun part",
+    "parking takes one hook by the door",
+    "even the dog has trouble keeping up",
+    "traffic jams happen to other people",
+    "the wind does your hair",
+    "you arrive before the coffee cools",
+    "sidewalks turn into runways",
+    "late mornings still end on time",
+)
+IDEAS = [Idea(text, 0.9, 3) for text in THOUGHTS]
+
+
+def picked(asked, ideas=IDEAS, seed=0):
+    return [idea.text for idea in pick(asked, ideas, random.Random(seed))]
+
+
+@pytest.fixture(scope="module")
+def notebook():
+    return Notebook(host(SMALL, Settings().cache))
+
+
+def trades(notebook, text):
+    offered = {idea.text for idea in notebook.ideas(job(text).brief)}
+    return {name for page in pages() if offered >= set(page.ideas) for name in page.names}
+
+
+def test_every_page_has_names_and_marked_ideas():
+    assert len(pages()) > 3500
+    for page in pages():
+        assert all(page.names) and len(page.ideas) >= 5 and set(page.ideas.values()) <= {2, 3, 4}, page.names
+
+
+def test_no_idea_makes_a_claim_or_would_be_screened_out():
+    for page in pages()[::10]:
+        rules = Rules(given=" | ".join(page.names))
+        assert [text for text in page.ideas if objection(f"{text[0].upper()}{text[1:]}.", rules)] == []
+
+
+@pytest.mark.weights
+@pytest.mark.parametrize(
+    ("text", "right", "wrong"),
+    [
+        ("Tarnwick, Gutter Cleaning", "gutter clearing", "window cleaning"),
+        ("Brimley, silver earrings", "earrings", "necklaces"),
+        ("Purrly, cat food", "cat food", "dog food"),
+        ("Oakum, coffee tables", "coffee tables", "coffee shop"),
+        ("Keyly, piano lessons", "piano lessons", "guitar lessons"),
+        ("Crumbo, vegan bakery", "vegan bakery", "bakery"),
+        ("Crumbo, bakery, free delivery for free range friends", "bakery", "vegan bakery"),
+        ("Hopless, non-alcoholic beer", "alcohol-free beer", "craft beer"),
+    ],
+)
+def test_a_brief_gets_its_own_trade_and_not_a_neighbour(notebook, text, right, wrong):
+    assert right in (found := trades(notebook, text)) and wrong not in found
+
+
+@pytest.mark.weights
+@pytest.mark.parametrize("text", ["Zoomph, jetpacks for snails", "Crumbo, bakery, all gluten free", "Acme, ???"])
+def test_a_brief_that_no_page_suits_gets_no_ideas(notebook, text):
+    assert notebook.ideas(job(text).brief) == []
+
+
+@pytest.mark.parametrize("options", [{}, {"avoid": ["cheap"]}, {"max_chars": 60}, {"tone": "dry"}])
+def test_a_free_slogan_takes_ideas(options):
+    assert takes_ideas(job(**options))
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        job(include=["fast"]),
+        job(max_chars=25),
+        job(shape="VERB DET NOUN"),
+        job(rhyme="skate"),
+        job(format="sms"),
+        job("Acme, patines con cohetes para la ciudad"),
+        job().model_copy(update={"recipes": (Recipe(keywords=("hill",)),)}),
+        job().model_copy(update={"angle_weights": {"benefit": 0.0}}),
+    ],
+)
+def test_a_request_that_dictates_its_lines_takes_none(asked):
+    assert not takes_ideas(asked)
+
+
+def test_the_more_the_user_says_the_more_of_the_card_is_left_for_it():
+    bare, factual, voiced = job(), job("Acme, rocket skates, they fold flat"), job(tone="solemn")
+    assert len(picked(bare)) > bare.n > len(picked(factual)) > len(picked(voiced)) > 0
+
+
+def test_ideas_already_shown_or_with_a_banned_word_are_passed_over():
+    asked = job(avoid=["dog"], n=10).model_copy(update={"seen": ("Overtake the bus on your own feet.",)})
+    assert set(THOUGHTS) - set(picked(asked)) == {THOUGHTS[0], THOUGHTS[4]}
+
+
+def test_the_same_thought_on_two_pages_is_taken_once():
+    assert len(picked(job(), [IDEAS[1], Idea("every steep hill feels flat", 0.8, 3)])) == 1
+
+
+def test_seeds_vary_the_ideas_but_keep_the_best():
+    ideas = [*IDEAS[1:], IDEAS[0]._replace(mark=4), Idea("wheels make good company", 0.6, 2)]
+    draws = {frozenset(picked(job(), ideas, seed)) for seed in range(8)}
+    assert len(draws) > 1 and all(THOUGHTS[0] in draw and "wheels make good company" not in draw for draw in draws)
+
+
+@pytest.mark.parametrize(
+    ("text", "angle"),
+    [
+        ("Why wait for the bus?", "question"),
+        ("Down the pipe, not down the wall.", "contrast"),
+        ("We bake. You light the candles.", "contrast"),
+        ("Leave the ladder in the shed.", "dare"),
+        ("A bear that hears every secret.", "image"),
+        ("Your hands stay dry.", "benefit"),
+    ],
+)
+def test_a_wording_is_given_the_angle_that_its_form_shows(text, angle):
+    assert angle_of(text) == angle
+
+
+def test_a_wording_is_doubted_when_its_page_may_be_the_wrong_one_or_its_idea_is_weak():
+    sure = IDEAS[0]
+    assert wording_odds(sure._replace(fit=0.6), 1) < wording_odds(sure, 1) < wording_odds(sure._replace(mark=4), 1)
