@@ -71,7 +71,7 @@ class Draft(Value):
     exact_shape: bool | None = None
     recipe: int | None = None
     """Which of the job's recipes it was written from."""
-    stock: bool = Field(False, exclude=True)
+    stock: bool = Field(default=False, exclude=True)
     """Whether it words a stock idea. That leaves the worker as a note."""
 
 

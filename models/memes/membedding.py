@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from catchline.engine.memes.jobs import Scene
-from catchline.models.memes.bank import Embed
 from catchline.models.memes.networks import Trained, commonest, freeze, thaw
 from catchline.models.memes.vectors import Vectors, unpack
 from catchline.models.training.loop import Plan, Task, fit
+from catchline.models.vector_cache import Embed
 
 EPOCHS = 40
 _HIDDEN = 192

@@ -105,12 +105,12 @@ class Commission:
             if found >= self.shortlist.enough and spent + tries * self._line_tokens > self._allowance:
                 return None
             self._spare_waves += 1
-        tries = min(tries, width)
+        inspired = self._idea_stems((width - 1) // self._wordings)
+        tries = min(tries, width - self._wordings * len(inspired))
         self._tried += tries
         fewest = max(round(0.4 * tries), min(2 * self.job.n + 4, round(0.6 * tries)))
         if self.job.rules.shape or self.job.recipes:  # The critic cannot tell which will meet theirs.
             fewest = tries
-        inspired = self._idea_stems(max(1, (width - tries) // self._wordings))
         stems, fewest = self._stems(tries) + inspired, fewest + len(inspired)
         self._searches.append(Search(stems, self.node, self._vocabulary, self._generator, fewest=fewest))
         return self._searches[-1]

@@ -52,7 +52,8 @@ def angle_of(text: str) -> Angle:
         return "question"
     if re.search(r"[.;] |\b(?:not|but|instead)\b", text):
         return "contrast"
-    return {"VERB": "dare", "DET": "image"}.get(tags(text)[0], "benefit")
+    first = tags(text)[0]
+    return "dare" if first == "VERB" else "image" if first == "DET" else "benefit"
 
 
 def wording_odds(idea: Idea, merit: float) -> float:

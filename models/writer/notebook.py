@@ -77,7 +77,7 @@ def _unit(rows: NDArray[np.float32]) -> NDArray[np.float32]:
 
 class Notebook:
     def __init__(self, host: Host) -> None:
-        self._encoder = Encoder(host, [_LAST_LAYER])
+        self._host, self._encoder = host, Encoder(host, [_LAST_LAYER])
         headings = ["|".join(page.names) for page in pages()]
         self._vectors = cached_vectors(headings, ENCODER, self._centres, host.settings.cache_dir / CACHE_FILE)
 
@@ -94,6 +94,7 @@ class Notebook:
 
     def _centres(self, headings: Sequence[str]) -> NDArray[np.float32]:
         """The mean direction of each heading's names."""
+        self._host.report("Indexing the stock ideas, which is done once")
         starts = np.cumsum([0, *(heading.count("|") + 1 for heading in headings[:-1])])
         return _unit(np.add.reduceat(self._embed("|".join(headings).split("|")), starts))
 

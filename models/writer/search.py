@@ -39,7 +39,8 @@ _WORDS = re.compile(r"\w+|[^\w\s]")
 _CULL, _WORDING_CULL = 0.13, 0.22
 _OWED_COST = 1.0
 _KIN_COST = 0.5  # For each better line with the same opening, since a card shows only one of them.
-_WORDING_COST, _COPY_COST = 2.0, 4.0
+_WORDING_COST = 2.0  # The same, for each better wording of its idea.
+_COPY_COST = 4.0
 _STRAGGLERS = 1 / 6  # A pass for so few of the lines still costs half as much as one for all.
 
 

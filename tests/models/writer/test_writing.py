@@ -99,3 +99,9 @@ def test_a_card_says_when_it_draws_on_stock_ideas(small, monkeypatch):
     writer = handler.Writer(host(SMALL, Settings().cache))
     assert writer(job(n=30)).notes == (handler.STOCK_NOTE,)
     assert writer(job(n=2, include=["fast"])).notes == ()
+
+
+def test_a_long_list_tries_its_ideas_first_within_the_wave(small, monkeypatch):
+    monkeypatch.setattr(small, "_notebook", Shelf())
+    stems = small.commission(job(n=60)).next_wave(64).stems
+    assert sum(bool(stem.idea) for stem in stems) == 2 and sum(stem.tries for stem in stems) == 64
