@@ -13,7 +13,7 @@ from catchline.models.writer.corpus import Idea
 
 _SHORTEST_LIMIT = 40
 _SPARE_IDEAS = 2
-_HEAD_START = 0.3  # Free lines do a little worse than the critic expects, and wordings do not.
+_HEAD_START = 1.5  # Beside wordings, readers pass far fewer free lines than the critic expects.
 
 
 def takes_ideas(job: WriteJob) -> bool:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from functools import cache
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ CACHE_FILE = "trades.safetensors"
 _LAST_LAYER = -1
 _NEAREST = 5
 _LEAST_FIT = 0.6
+_PART_FIT = 0.85
 _LEFT_OUT = "alcohol|caffeine|dairy|egg|fat|gluten|grain|lactose|meat|nut|soy|sugar|wheat"
 _DIET = re.compile(
     rf"\b(?:({_LEFT_OUT})[ -]?(?:free|less)\b|(?:no|non|zero|without)[ -]({_LEFT_OUT})|(plant)[ -]based"
@@ -62,6 +64,14 @@ def _fit(product: str, page: Page, closeness: float, lag: float) -> float:
     return 1 / (1 + math.exp(4.99 - 4.57 * closeness + 5.96 * lag - 1.78 * kind_of - 2.68 * known))
 
 
+def _parts(product: str) -> list[str]:
+    """The trades in "plumbing and heating". In "salt and vinegar crisps", the first words only qualify the last."""
+    parts = re.split(r" (?:and|&) ", fold(product))
+    if len(parts) != 2 or any(word in word_list("function") - {"it"} for part in parts for word in part.split()):
+        return []
+    return parts[1:] if " " in parts[1] else parts
+
+
 def _contradicts(brief: Brief, page: Page) -> bool:
     """A bakery's page speaks of butter, which a vegan one leaves out."""
     asked, known = (
@@ -82,15 +92,20 @@ class Notebook:
         self._vectors = cached_vectors(headings, ENCODER, self._centres, host.settings.cache_dir / CACHE_FILE)
 
     def ideas(self, brief: Brief) -> list[Idea]:
-        """From the pages that are probably about the product, if any are."""
-        closeness = (self._vectors * self._embed([brief.product])).sum(1)
-        found: list[Idea] = []
-        for index in np.argsort(-closeness, kind="stable")[:_NEAREST]:
-            page = pages()[index]
-            fit = _fit(brief.product, page, float(closeness[index]), float(closeness.max() - closeness[index]))
-            if fit >= _LEAST_FIT and not _contradicts(brief, page):
-                found += [Idea(text, fit, mark) for text, mark in page.ideas.items()]
-        return found
+        """From the pages that are probably about the product, or failing that about one of its trades."""
+        found = self._look_up(brief.product) or [
+            (page, _PART_FIT * fit) for part in _parts(brief.product) for page, fit in self._look_up(part)[:1]
+        ]
+        suited = ((page, fit) for page, fit in found if fit >= _LEAST_FIT and not _contradicts(brief, page))
+        return [Idea(text, fit, mark) for page, fit in suited for text, mark in page.ideas.items()]
+
+    def _look_up(self, product: str) -> list[tuple[Page, float]]:
+        closeness = (self._vectors * self._embed([product])).sum(1)
+        nearest = {int(index): float(closeness[index]) for index in np.argsort(-closeness, kind="stable")[:_NEAREST]}
+        fits = [
+            (pages()[i], _fit(product, pages()[i], near, max(nearest.values()) - near)) for i, near in nearest.items()
+        ]
+        return sorted((pair for pair in fits if pair[1] >= _LEAST_FIT), key=itemgetter(1), reverse=True)
 
     def _centres(self, headings: Sequence[str]) -> NDArray[np.float32]:
         """The mean direction of each heading's names."""

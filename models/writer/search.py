@@ -36,11 +36,10 @@ _SLACK = 0.7  # Losing up to half the probability at a step is no strain.
 _MARGIN = 3.5
 _FORK_STRAIN = 1.0
 _WORDS = re.compile(r"\w+|[^\w\s]")
-_CULL, _WORDING_CULL = 0.13, 0.22
+_CULL, _WORDING_CULL = 0.13, 0.28
 _OWED_COST = 1.0
 _KIN_COST = 0.5  # For each better line with the same opening, since a card shows only one of them.
-_WORDING_COST = 2.0  # The same, for each better wording of its idea.
-_COPY_COST = 4.0
+_WORDING_COST = 4.0  # The same, for each better wording of its idea. The best is given as much, so that it lasts.
 _STRAGGLERS = 1 / 6  # A pass for so few of the lines still costs half as much as one for all.
 
 
@@ -262,12 +261,10 @@ class Search:
         ahead, prospects = Counter(branch.family for branch in self.finished), []
         for promise, branch in sorted(zip(self.promise(grown), grown, strict=True), key=itemgetter(0), reverse=True):
             doubt = branch.doubt + _OWED_COST * branch.stem.guide.owed(branch.text)
-            if branch.copying:
-                prospects.append((promise - _COPY_COST, branch))
-                continue
-            kinship = (_WORDING_COST if branch.stem.idea else _KIN_COST) * ahead[family := branch.family]
+            rivals = ahead[family := branch.family] + 3 * branch.copying
+            kinship = _WORDING_COST * (rivals - 1) if branch.stem.idea else _KIN_COST * rivals
             prospects.append((promise - doubt - kinship, branch))
-            ahead[family] += 1
+            ahead[family] += not branch.copying
         doomed = {id(branch): branch for _, branch in nsmallest(count, prospects, itemgetter(0))}
         self._places.subtract(branch.stem.guide for branch in doomed.values())
         return [branch for branch in branches if id(branch) not in doomed]

@@ -62,6 +62,8 @@ def test_no_idea_makes_a_claim_or_would_be_screened_out():
         ("Purrly, cat food", "cat food", "dog food"),
         ("Oakum, coffee tables", "coffee tables", "coffee shop"),
         ("Keyly, piano lessons", "piano lessons", "guitar lessons"),
+        ("Dunmore, plumbing and heating", "plumber", "roofer"),
+        ("Drumlin, rock and roll drum lessons", "drum lessons", "rock collecting"),
         ("Crumbo, vegan bakery", "vegan bakery", "bakery"),
         ("Crumbo, bakery, free delivery for free range friends", "bakery", "vegan bakery"),
         ("Hopless, non-alcoholic beer", "alcohol-free beer", "craft beer"),
