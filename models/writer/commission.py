@@ -31,7 +31,7 @@ _HARD_EFFORT = 1.25  # Half the tries under a rule are lost, and a wider wave co
 _RHYME_PARTNERS = 7
 _WORDINGS = 3
 _IDEA_COST = 6  # Reading an idea and wording it takes as long as so many free tries.
-_FEWEST_FREE = 3
+_FEWEST_FREE = 1
 
 
 class Commission:
