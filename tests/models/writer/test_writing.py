@@ -103,5 +103,7 @@ def test_a_card_says_when_it_draws_on_stock_ideas(small, monkeypatch):
 
 def test_a_long_list_tries_its_ideas_first_within_the_wave(small, monkeypatch):
     monkeypatch.setattr(small, "_notebook", Shelf())
-    stems = small.commission(job(n=60)).next_wave(64).stems
+    commission, tree = small.commission(job(n=60)), small.tree()
+    commission.read(tree.growth(), tree.top)
+    stems = commission.next_wave(64).stems
     assert sum(bool(stem.idea) for stem in stems) == 2 and sum(stem.tries for stem in stems) == 64
