@@ -88,7 +88,9 @@ def breed(facts: Facts, ranking: Ranking, job: WriteJob) -> Brood:
 
     wanted = _RECIPES_A_LINE * job.n
     candidates = _mutate(population.cross(_CROSSES_A_RECIPE * wanted, random), population, values, wanted)
-    chosen = [candidates[i] for i in values.choose([child.genes for child in candidates], wanted)]
+    simple = _simple(population, values, wanted - job.n)
+    chosen = [candidates[i] for i in values.choose([child.genes for child in candidates], wanted - len(simple))]
+    chosen += simple
     good, bad = _examples(lines)
     plan = {
         "recipes": tuple(recipe(child.genes, population.spelling, job) for child in chosen),
@@ -103,15 +105,16 @@ def breed(facts: Facts, ranking: Ranking, job: WriteJob) -> Brood:
     )
 
 
+def _simple(population: Population, values: GeneValues, count: int) -> list[Child]:
+    """The most valuable keywords, each alone. Words from different lines often make no sense together."""
+    words = [gene for gene in values.best_first(set().union(*population.heritable)) if gene.category not in TRAITS]
+    return [Child([gene], ()) for gene in words if population.room.fit([gene])][:count]
+
+
 def _mutate(crossed: list[Child], population: Population, values: GeneValues, wanted: int) -> list[Child]:
     """The children, and variants of each that give up a keyword for a valuable gene or for the writer's own words."""
     room = population.room
-
-    def value(gene: Gene) -> float:
-        return float(values.mean[values.index[gene]])
-
-    heritable = sorted(set().union(*population.heritable))
-    stars = sorted(heritable, key=value, reverse=True)[:_STARS]
+    stars = values.best_first(set().union(*population.heritable))[:_STARS]
     found: dict[frozenset[Gene], Child] = {}
     for child in crossed:
         found.setdefault(frozenset(child.genes), child)
@@ -132,7 +135,7 @@ def _mutate(crossed: list[Child], population: Population, values: GeneValues, wa
             roomy.append(child)
         elif len(words) < _NEAR_COPY or not any(words <= genome for genome in population.heritable):
             full.append(child)
-    roomy.sort(key=lambda child: -sum(map(value, child.genes)))
+    roomy.sort(key=lambda child: -sum(map(values.of, child.genes)))
     # A recipe with room for new words gives a different line each time, so it may be asked for more than once.
     candidates = full + roomy + roomy[:3] * 2
     return candidates + (roomy or full) * max(0, wanted - len(candidates))

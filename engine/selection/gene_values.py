@@ -1,6 +1,6 @@
 """What each gene is worth in this campaign: Bayesian linear regression of lines' fitness on their genes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -58,6 +58,12 @@ class GeneValues:
         draws = mean[:, None] + np.linalg.cholesky(after) @ self._normal(len(mean))
         self.mean: Floats = mean[:-1]
         self._draws, self._champion = draws[:-1], draws[-1]
+
+    def of(self, gene: Gene) -> float:
+        return float(self.mean[self.index[gene]])
+
+    def best_first(self, genes: Iterable[Gene]) -> list[Gene]:
+        return sorted(sorted(genes), key=self.of, reverse=True)
 
     def _normal(self, rows: int) -> Floats:
         half = self._rng.standard_normal((rows, _DRAWS // 2))

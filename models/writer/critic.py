@@ -10,7 +10,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from catchline.engine.writing import Rules
+from catchline.engine.writing import WriteJob
 from catchline.models.writer.tree import Tree
 
 _DEPTHS = (1 / 2, 2 / 3, 5 / 6, 1)
@@ -70,7 +70,8 @@ class Critics(NamedTuple):
         named = zip(self._fields, self, strict=True)
         save_file({f"{name}.{part}": tensor for name, one in named for part, tensor in vars(one).items()}, path)
 
-    def for_rules(self, rules: Rules) -> Critic:
-        """The more that the rules force on a line, the likelier it is to fail by making no sense."""
-        forced = rules.include or rules.shape or rules.rhyme
+    def for_job(self, job: WriteJob) -> Critic:
+        """The more that is forced on a line, the likelier it is to fail by making no sense."""
+        rules = job.rules
+        forced = rules.include or rules.shape or rules.rhyme or job.recipes
         return self.merit.blend(self.sense, 0.85 if forced else 0.5 if rules.avoid or rules.max_chars else 0)

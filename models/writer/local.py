@@ -115,7 +115,7 @@ class LocalWriter:
         while waves := {one: search for one in commissions if (search := one.next_wave(share))}:
             for one, search in waves.items():
                 if self._critics:
-                    search.promise = partial(_promise, self._critics.for_rules(one.job.rules), tree)
+                    search.promise = partial(_promise, self._critics.for_job(one.job), tree)
             decode(tree, growth, list(waves.values()), before_pass)
             for commission, search in waves.items():
                 self._enter(commission, search.finished, tree, briefs_end)
@@ -130,7 +130,7 @@ class LocalWriter:
             return
         branches = list(admitted.values())
         if self._critics:
-            odds = self._critics.for_rules(commission.job.rules).log_odds(_features(tree, branches))
+            odds = self._critics.for_job(commission.job).log_odds(_features(tree, branches))
         else:
             tree.cut(briefs_end)
             odds = self._specificity(commission.job, branches, tree)

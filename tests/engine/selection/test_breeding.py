@@ -97,6 +97,12 @@ def test_winning_genes_spread_and_some_recipes_leave_room_for_new_ones():
     assert max(len(recipe.keywords) for recipe in made) == 3
 
 
+def test_the_spare_recipes_ask_for_one_winning_keyword_each():
+    spare = [recipe.keywords for recipe in brood().job.recipes[5:]]
+    assert len(set(spare)) == 5 and all(len(keywords) == 1 for keywords in spare)
+    assert contains(BEST, spare[0][0]) and not any(contains(WORST, word) for (word,) in spare)
+
+
 def test_recipes_never_ask_for_the_brand_a_banned_or_required_word_or_a_ruled_out_angle():
     made = recipes(include=("fly high",), avoid=("LAUNCH",), weights={"benefit": 0})
     assert not {word.lower() for recipe in made for word in recipe.keywords} & {"acme", "fly", "launch"}

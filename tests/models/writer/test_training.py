@@ -141,9 +141,9 @@ def test_free_lines_are_judged_on_merit_and_forced_ones_on_sense(tmp_path):
     critic_training.fit_both(rows, briefs)[0].save(tmp_path / "critics")
     critics, plain_and_risky = Critics.load(tmp_path / "critics", CPU), torch.zeros(2, 60)
     plain_and_risky[0, 0] = plain_and_risky[1, 1] = 1
-    plain, risky = critics.for_rules(job().rules).log_odds(plain_and_risky)
+    plain, risky = critics.for_job(job()).log_odds(plain_and_risky)
     assert risky > plain
-    plain, risky = critics.for_rules(job(include=["fast"]).rules).log_odds(plain_and_risky)
+    plain, risky = critics.for_job(job(include=["fast"])).log_odds(plain_and_risky)
     assert plain > risky
 
 
