@@ -3,6 +3,8 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
+from typing import Any
 
 import torch
 from transformers import AutoModel, AutoTokenizer
@@ -21,12 +23,18 @@ def plain(line: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", line).translate(_QUOTES).lower().split())[:_MAX_CHARS]
 
 
+@cache
+def _load(device: torch.device) -> tuple[Any, Any]:
+    """One copy serves every handler in the worker."""
+    with quietly():
+        return AutoTokenizer.from_pretrained(ENCODER), AutoModel.from_pretrained(ENCODER).to(device).eval()
+
+
 class Encoder:
     def __init__(self, host: Host, layers: Sequence[int]) -> None:
         self._host, self._layers = host, layers
-        with host.loading(ENCODER), quietly():
-            self._tokenizer = AutoTokenizer.from_pretrained(ENCODER)
-            self._model = AutoModel.from_pretrained(ENCODER).to(host.device).eval()
+        with host.loading(ENCODER):
+            self._tokenizer, self._model = _load(host.device)
 
     def __call__(self, lines: Sequence[str], batch_size: int = 32) -> torch.Tensor:
         """Mean token states, [lines, layers * width]. Only lines of one length share a batch, so none is padded."""

@@ -34,7 +34,7 @@ class Session:
         self.json: bool = context.meta.get("catchline.json", False)
         self.team = team_id(context.meta.get("catchline.team", LOCAL))
         self.caller = Caller(self.team, LOCAL, admin=True, on_status=self._progress)
-        self._last_progress = ""
+        self._said = {status.WORKING}
 
     @functools.cached_property
     def settings(self) -> Settings:
@@ -69,8 +69,8 @@ class Session:
 
     async def _progress(self, text: str) -> None:
         # The worker shows downloads on standard error itself.
-        if text not in (status.WORKING, self._last_progress) and not text.startswith(status.DOWNLOADING):
-            self._last_progress = text
+        if text not in self._said and not text.startswith(status.DOWNLOADING):
+            self._said.add(text)
             self.note(f"{text}...")
 
 

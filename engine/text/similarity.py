@@ -13,11 +13,12 @@ def near_copy(a: str, b: str, shared: tuple[str, ...] = ()) -> bool:
     """Whether a reader would call two lines the same line. `shared` phrases, which both must have, do not count."""
     if fold(a) == fold(b):
         return True
-    first, second = stems(without(a, shared)), stems(without(b, shared))
+    a, b = without(a, shared), without(b, shared)
+    first, second = stems(a), stems(b)
     longest = max(len(first), len(second))
     if edit_distance(first, second) <= longest // 4:
         return bool(longest or shared)
-    ours, theirs = content_stems(without(a, shared)), content_stems(without(b, shared))
+    ours, theirs = content_stems(a), content_stems(b)
     return bool(ours) and len(ours & theirs) >= 0.75 * len(ours | theirs)
 
 

@@ -19,27 +19,18 @@ from torch import Tensor
 
 from catchline.engine.writing import Angle
 from catchline.models.writer.corpus import Idea
+from catchline.models.writer.manners import Manner
 from catchline.models.writer.sampling import Ask, Move, Option, draw
 from catchline.models.writer.tree import Growth, Tree
 from catchline.models.writer.vocabulary import Vocabulary
 
-TEMPERATURES = (0.85, 0.7, 0.5)
-"""For the first token, the second and the rest: lines part at their openings, then keep to what makes sense."""
-_IDEA_TEMPERATURES = (0.7, 0.3)  # An idea is best worded the likeliest way.
-_RULED_TEMPERATURE = 0.65  # Any cooler, and a branch is too sure of its own way to bend to a rule.
-_FIRST_WORD_SHARE = 0.25
 _FREE_KIN = 3
 """The most free branches that may share their first two words."""
-_UNLIKELY = -6.0  # Below this log-probability, a fresh opening is not worth a try.
-_UNLIKELY_WORDING = -3.5
 _SLACK = 0.7  # Losing up to half the probability at a step is no strain.
 _MARGIN = 3.5
 _FORK_STRAIN = 1.0
 _WORDS = re.compile(r"\w+|[^\w\s]")
-_CULL, _WORDING_CULL = 0.13, 0.28
 _OWED_COST = 1.0
-_KIN_COST = 0.5  # For each better line with the same opening, since a card shows only one of them.
-_WORDING_COST = 4.0  # The same, for each better wording of its idea. The best is given as much, so that it lasts.
 _STRAGGLERS = 1 / 6  # A pass for so few of the lines still costs half as much as one for all.
 
 
@@ -47,6 +38,7 @@ class Guide(Protocol):
     """Keeps a line within its rules as it is written."""
 
     start: Hashable
+    manner: Manner
     kin: int
     """Under hard rules, how many branches may share an opening; dropped ones are replaced. 0 for a free guide."""
     patience: float
@@ -167,10 +159,8 @@ class Search:
         self._rows = [growth.want(branch.nodes[-1]) for branch in self.live]
 
     def _ask(self, branch: Branch, row: int) -> Ask:
-        schedule = _IDEA_TEMPERATURES if branch.stem.idea else TEMPERATURES
-        guide, temperature = branch.stem.guide, schedule[min(len(branch.tokens), len(schedule) - 1)]
-        if guide.kin:
-            temperature = max(temperature, _RULED_TEMPERATURE)
+        guide, schedule = branch.stem.guide, branch.stem.guide.manner.temperatures
+        temperature = schedule[min(len(branch.tokens), len(schedule) - 1)]
         pulls = guide.pulls(branch.state, branch.text)
         return Ask(row, temperature, guide.bias(branch.state), guide.room(branch.text), pulls)
 
@@ -193,10 +183,9 @@ class Search:
             yield Branch(branch.stem, state, branch.nodes, tokens, text, (*branch.log_probs, log_prob), strain, ended)
 
     def _survivors(self, guide: Guide, families: list[Iterator[Branch]]) -> list[Branch]:
-        if any(stem.idea and stem.guide is guide for stem in self.stems):
-            families = self._apart(families, 1, _UNLIKELY_WORDING)
-        elif not guide.kin:
-            families = self._apart(families, max(_FREE_KIN, round(_FIRST_WORD_SHARE * self._places[guide])), _UNLIKELY)
+        if guide.manner.first_words:
+            most, share = guide.manner.first_words
+            families = self._apart(families, max(most, round(share * self._places[guide])), guide.manner.least)
         firsts = [(child, family) for family in families if (child := next(family, None))]
         firsts = [pair for pair in firsts if pair[0].strain <= guide.patience]
         if not firsts:
@@ -248,22 +237,17 @@ class Search:
         return parted
 
     def _promising(self, branches: list[Branch]) -> list[Branch]:
-        """From the third token on, the least promising branches stop at each step, and nothing takes their places.
-
-        A branch under hard rules has one token more, since the rules will take their own toll. So has one with an
-        idea, whose rivals are the other wordings of that idea.
-        """
-        grown = [b for b in branches if len(b.tokens) > 2 + bool(b.stem.guide.kin or b.stem.idea)]
-        culled = sum(_WORDING_CULL if branch.stem.idea else _CULL for branch in grown)
+        """The least promising branches stop at each step, and nothing takes their places."""
+        grown = [branch for branch in branches if len(branch.tokens) > branch.stem.guide.manner.grace]
+        culled = sum(branch.stem.guide.manner.cull for branch in grown)
         count = min(round(culled), len(branches) + len(self.finished) - self.fewest)
         if not self.promise or count <= 0:
             return branches
         ahead, prospects = Counter(branch.family for branch in self.finished), []
         for promise, branch in sorted(zip(self.promise(grown), grown, strict=True), key=itemgetter(0), reverse=True):
-            doubt = branch.doubt + _OWED_COST * branch.stem.guide.owed(branch.text)
-            rivals = ahead[family := branch.family] + 3 * branch.copying
-            kinship = _WORDING_COST * (rivals - 1) if branch.stem.idea else _KIN_COST * rivals
-            prospects.append((promise - doubt - kinship, branch))
+            guide, rivals = branch.stem.guide, ahead[family := branch.family] + 3 * branch.copying
+            doubt = branch.doubt + _OWED_COST * guide.owed(branch.text) + guide.manner.rival_cost * rivals
+            prospects.append((promise - doubt + guide.manner.shelter, branch))
             ahead[family] += not branch.copying
         doomed = {id(branch): branch for _, branch in nsmallest(count, prospects, itemgetter(0))}
         self._places.subtract(branch.stem.guide for branch in doomed.values())

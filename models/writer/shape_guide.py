@@ -11,6 +11,7 @@ from torch import Tensor
 from catchline.engine.text.lexicon import in_dictionary, zipf
 from catchline.engine.text.phrases import contains
 from catchline.engine.text.shape import TAGS, tags, word_tags, words
+from catchline.models.writer.manners import RULED
 from catchline.models.writer.sampling import BARRED, Move
 from catchline.models.writer.vocabulary import Vocabulary
 from catchline.models.writer.word_guide import Limits, capitalised
@@ -74,6 +75,7 @@ class ShapeGuide:
     """A `strict` guide also asks the tagger, as the line grows, whether it reads the words as intended."""
 
     kin = 1000
+    manner = RULED
     patience = math.inf
 
     def __init__(self, limits: Limits, vocabulary: Vocabulary, lexicon: Lexicon, *, strict: bool) -> None:

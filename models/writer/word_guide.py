@@ -11,6 +11,7 @@ from catchline.engine.text.formats import length, limit
 from catchline.engine.text.lexicon import begins_word
 from catchline.engine.text.phrases import contains, fold, mentions
 from catchline.engine.writing import Style, WriteJob
+from catchline.models.writer.manners import FREE, RULED, WORDING
 from catchline.models.writer.sampling import BARRED, Move
 from catchline.models.writer.vocabulary import Vocabulary
 
@@ -40,6 +41,7 @@ class Limits:
 
     def __init__(self, job: WriteJob, phrases: Sequence[str], idea: str = "") -> None:
         self.rules, rules, style = job.rules, job.rules, job.style
+        self.idea = idea
         self._english = job.brief.language == "en"
         self._own_words = set(_LETTERS.findall(fold(" ".join([rules.given, rules.brand or "", idea, *phrases]))))
         self.phrases = [
@@ -100,6 +102,7 @@ class WordGuide:
         # A card shows one line for each opening, so many forks of one would be wasted.
         hard = limits.phrases or (limits.rules.max_chars or 10_000) <= limits.usual
         self.kin = 0 if not hard else 2 if len(limits.phrases) < 3 and limits.one_sentence else 1
+        self.manner = WORDING if limits.idea else RULED if hard else FREE
         self._mask = limits.mask(vocabulary)
 
     def bias(self, state: Hashable) -> Tensor:

@@ -10,6 +10,7 @@ from click.testing import CliRunner
 from catchline.engine.errors import BadInput
 from catchline.engine.jobs import WorkerSettings
 from catchline.engine.scoring import ScoreJob
+from catchline.models import text_encoder
 from catchline.models.clicks import data, measures
 from catchline.models.clicks.commands import evaluate_clicks, train_clicks
 from catchline.models.clicks.features import LAYERS
@@ -115,6 +116,7 @@ def test_loading_the_encoder_writes_nothing_to_the_terminal(host, capfd):
     from transformers.utils import logging
 
     Encoder(host, LAYERS)  # Downloads it, if need be.
+    text_encoder._load.cache_clear()
     logging.enable_progress_bar()
     capfd.readouterr()
     Encoder(host, LAYERS)
