@@ -1,5 +1,6 @@
 """`catchline train`: a team's own writers, and the weights that ship with the package."""
 
+import json
 from pathlib import Path
 
 import click
@@ -68,8 +69,25 @@ def critic(session: Session, output: Path) -> None:
     )
 
 
+@command()
+@_OUTPUT
+def lookup(session: Session, output: Path) -> None:
+    """Fit the weights that say whether a page of stock ideas suits a product, to the shipped labels."""
+    from catchline.models.writer.notebook import Notebook
+    from catchline.models.writer.page_fit_training import matches, train
+
+    weights, shares = train(Notebook(host_for(session, None)), matches())
+    output.write_text(json.dumps(weights, indent=2) + "\n", encoding="utf-8")
+    session.show(
+        shares,
+        f"Of products kept out, {shares['found']:.0%} find a page, and {shares['wrong']:.0%} one for another business.",
+    )
+
+
 train = common_options(
     click.Group(
-        "train", [slogans, shapes, train_captions, adapter, critic, train_clicks, embed_bank], help="Train a model."
+        "train",
+        [slogans, shapes, train_captions, adapter, critic, lookup, train_clicks, embed_bank],
+        help="Train a model.",
     )
 )

@@ -29,8 +29,7 @@ _LINE_TOKENS = 9
 _SPARE_WAVES = 3
 _HARD_EFFORT = 1.25  # Half the tries under a rule are lost, and a wider wave costs far less than another.
 _RHYME_PARTNERS = 7
-_WORDINGS = 3
-_IDEA_COST = 6  # Reading an idea and wording it takes as long as so many free tries.
+_IDEA_COST = 4.5  # Reading an idea and wording it takes as long as so many free tries.
 _FEWEST_FREE = 1
 
 
@@ -59,9 +58,9 @@ class Commission:
             self._planned = round(self._planned * _HARD_EFFORT)
             self._allowance *= 0.7  # Their first wave has more passes, so a second would double a plain request's time.
         self._ideas = pick(job, ideas, self._rng)
-        self._wordings = round(_WORDINGS * effort**0.5)
+        self._wordings = round(effort**0.5)
         self._searches: list[Search] = []
-        self._tried = max(0, min(_IDEA_COST * len(self._ideas), self._planned - _FEWEST_FREE))
+        self._tried = max(0, min(round(_IDEA_COST * len(self._ideas)), self._planned - _FEWEST_FREE))
         self._spare_waves = 0
         self._partners: list[str] = []
         self._withdrawn = False

@@ -23,7 +23,7 @@ class Idea(NamedTuple):
     text: str
     fit: float
     """The chance that its page is about the brief's product."""
-    mark: int
+    mark: float
     """Model-labelled: 2 borderline, 3 presentable, 4 excellent."""
 
 

@@ -58,20 +58,19 @@ def fit(rows: Tensor, target: Tensor, good: Tensor, briefs: Tensor) -> Fit:
 
     trials = {penalty: cross_validate(penalty) for penalty in _PENALTIES}
     penalty = max(trials, key=lambda penalty: auc(trials[penalty], good))
-    slope, intercept = _calibrate(trials[penalty], good)
+    slope, intercept = logistic(torch.stack([trials[penalty], torch.ones_like(target)], dim=1), good).tolist()
     weight = slope * (standard.T @ solve(torch.ones_like(good), penalty).float()) / spread / rows.shape[1] ** 0.5
     return Fit(Critic(weight, intercept - weight @ mean), auc(trials[penalty], good))
 
 
-def _calibrate(scores: Tensor, good: Tensor) -> tuple[float, float]:
-    """Logistic regression on one score, by Newton's method."""
-    x = torch.stack([scores, torch.ones_like(scores)], dim=1)
-    beta = torch.zeros(2, dtype=torch.float64)
+def logistic(x: Tensor, good: Tensor) -> Tensor:
+    """The weights of a logistic regression, by Newton's method."""
+    beta = x.new_zeros(x.shape[1])
     for _ in range(25):
         p = torch.sigmoid(x @ beta)
-        hessian = (x.T * (p * (1 - p))) @ x + 0.01 * torch.eye(2)
+        hessian = (x.T * (p * (1 - p))) @ x + 0.01 * torch.eye(len(beta))
         beta += torch.linalg.solve(hessian, x.T @ (good.double() - p) - 0.01 * beta)
-    return float(beta[0]), float(beta[1])
+    return beta
 
 
 def fit_both(rows: Tensor, graded: Sequence[GradedBrief]) -> tuple[Critics, dict[str, float]]:

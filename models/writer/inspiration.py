@@ -12,8 +12,8 @@ from catchline.engine.writing import Angle, WriteJob
 from catchline.models.writer.corpus import Idea
 
 _SHORTEST_LIMIT = 40
-_SPARE_IDEAS = 2
-_HEAD_START = 1.5  # Beside wordings, readers pass far fewer free lines than the critic expects.
+_SPARE = 1.5
+_SURE_FIT = 0.6
 
 
 def takes_ideas(job: WriteJob) -> bool:
@@ -24,26 +24,51 @@ def takes_ideas(job: WriteJob) -> bool:
     return all(job.angle_weights.values()) and not (rules.include or rules.shape or rules.rhyme or job.recipes)
 
 
+def room(job: WriteJob) -> int:
+    """How many of a card's lines may come from ideas. They are fewer the more the user has said."""
+    if job.brief.tone or job.note or job.good:  # An idea brings its own voice.
+        return job.n // 2
+    return 2 * job.n // 3 if job.brief.details or job.brief.audience else job.n
+
+
 def pick(job: WriteJob, ideas: Sequence[Idea], rng: random.Random) -> list[Idea]:
-    """The likeliest ideas that the campaign has not used. They are fewer the more the user has said."""
-    brief, count = job.brief, job.n + _SPARE_IDEAS
-    if brief.tone or job.note or job.good:  # An idea brings its own voice.
-        count = job.n // 2
-    elif brief.details or brief.audience:
-        count = 2 * job.n // 3
+    """The likeliest ideas that the campaign has not used, with some to spare for the critic."""
+    brief, count = job.brief, math.ceil(_SPARE * room(job))
+    if all(idea.fit < _SURE_FIT for idea in ideas):  # The page may be for another business.
+        count = min(count, job.n // 2)
 
     def weakness(idea: Idea) -> float:
-        return 0.15 * rng.random() + 0.012 * len(idea.text.split()) - 0.1 * idea.mark - idea.fit
+        return 0.08 * rng.random() + 0.012 * len(idea.text.split()) - 0.2 * idea.mark - idea.fit
 
     taken = [content_stems(line) for line in (*job.seen, *job.good, *job.bad)]
     product, picked = content_stems(brief.product), list[Idea]()
-    for idea in sorted(ideas, key=weakness):
+    left = {idea: weakness(idea) for idea in ideas if not any(mentions(idea.text, word) for word in job.rules.avoid)}
+    while left and len(picked) < count:
+        idea = min(left, key=left.__getitem__)
+        del left[idea]
         words = content_stems(idea.text) - product
-        used = any(2 * len(words & other) >= max(1, len(words)) for other in taken)
-        if len(picked) < count and not used and not any(mentions(idea.text, word) for word in job.rules.avoid):
+        if not any(2 * len(words & other) >= max(1, len(words)) for other in taken):
             picked.append(idea)
             taken.append(words)
+            for other in left:  # Ideas that open alike are worded alike.
+                left[other] += 0.02 * (other.text.split()[0] == idea.text.split()[0])
     return picked
+
+
+def copies(idea: str, text: str) -> bool:
+    """Whether a wording has followed its idea past the last place where it could naturally depart from it."""
+    words = idea.lower().split()
+    joint = max((place for place, word in enumerate(words) if word in ("and", "instead")), default=0)
+    return text.lower().replace(",", "").split()[: joint + 1] == [word.strip(",") for word in words[: joint + 1]]
+
+
+def distorts(idea: str, text: str) -> bool:
+    """Whether a wording, finished or not, has made one of the slips that change what its idea says."""
+    idea, text = idea.lower(), text.lower()
+    ours = re.findall(r"\bwe (\w+)", idea)  # "We spin the wheel" is not "Spin the wheel".
+    if any(verb in ours and f"you {verb}" not in idea for verb in re.findall(r"(?:^|[.,] )(\w+) ", text)):
+        return True
+    return any(f"instead of {verb}" in idea for verb in re.findall(r", not (\w+ing)\b", text))
 
 
 def angle_of(text: str) -> Angle:
@@ -58,4 +83,4 @@ def angle_of(text: str) -> Angle:
 
 def wording_odds(idea: Idea, merit: float) -> float:
     """The critic's log-odds for a line, given what is known of its idea. A logistic fit to graded wordings."""
-    return 0.75 * merit + 1.7 * math.log(idea.fit) + 0.45 * (idea.mark - 3) + _HEAD_START
+    return 0.75 * merit + 1.7 * math.log(idea.fit) + 0.45 * (idea.mark - 3)

@@ -10,10 +10,6 @@ class Manner(NamedTuple):
     """How many tokens a branch has before it may be stopped for lack of promise."""
     cull: float = 0.13
     """The share of branches stopped at each step."""
-    rival_cost: float = 0.5
-    """For each better branch of its family, since a card shows only one of them."""
-    shelter: float = 0.0
-    """What helps the best of a family to last."""
     first_words: tuple[int, float] | None = None
     """How many branches may share a first word: a number, or a share of the tries if that is more. None for any."""
     least: float = -6.0
@@ -24,5 +20,5 @@ FREE = Manner((0.85, 0.7, 0.5), grace=2, first_words=(3, 0.25))
 """Lines part at their openings, then keep to what makes sense."""
 RULED = Manner((0.85, 0.7, 0.65), grace=3)
 """Any cooler, and a branch is too sure of its own way to bend to a rule. The rules take their own toll of branches."""
-WORDING = Manner((0.7, 0.3), grace=3, cull=0.28, rival_cost=4.0, shelter=4.0, first_words=(1, 0), least=-3.5)
-"""An idea is best worded the likeliest way. Its wordings are each other's rivals, and only one is wanted."""
+WORDING = Manner((0.4, 0.3), grace=99, first_words=(1, 0), least=-3.5)
+"""An idea is best worded the likeliest way, and its point comes too late to be judged by the opening."""

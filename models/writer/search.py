@@ -31,6 +31,7 @@ _MARGIN = 3.5
 _FORK_STRAIN = 1.0
 _WORDS = re.compile(r"\w+|[^\w\s]")
 _OWED_COST = 1.0
+_KIN_COST = 0.5  # For each better line with the same opening, since a card shows only one of them.
 _STRAGGLERS = 1 / 6  # A pass for so few of the lines still costs half as much as one for all.
 
 
@@ -93,16 +94,6 @@ class Branch(NamedTuple):
     @property
     def opening(self) -> tuple[str, ...]:
         return self.words[:2]
-
-    @property
-    def family(self) -> Hashable:
-        """What it has in common with the lines that cannot share a card with it."""
-        return self.stem.idea or self.opening
-
-    @property
-    def copying(self) -> bool:
-        """Whether it has so far only repeated its idea, which may not be shown."""
-        return self.stem.idea is not None and self.stem.idea.text.lower().startswith(self.text.lower())
 
     @property
     def doubt(self) -> float:
@@ -243,12 +234,11 @@ class Search:
         count = min(round(culled), len(branches) + len(self.finished) - self.fewest)
         if not self.promise or count <= 0:
             return branches
-        ahead, prospects = Counter(branch.family for branch in self.finished), []
+        ahead, prospects = Counter(branch.opening for branch in self.finished), []
         for promise, branch in sorted(zip(self.promise(grown), grown, strict=True), key=itemgetter(0), reverse=True):
-            guide, rivals = branch.stem.guide, ahead[family := branch.family] + 3 * branch.copying
-            doubt = branch.doubt + _OWED_COST * guide.owed(branch.text) + guide.manner.rival_cost * rivals
-            prospects.append((promise - doubt + guide.manner.shelter, branch))
-            ahead[family] += not branch.copying
+            doubt = branch.doubt + _OWED_COST * branch.stem.guide.owed(branch.text)
+            prospects.append((promise - doubt - _KIN_COST * ahead[opening := branch.opening], branch))
+            ahead[opening] += 1
         doomed = {id(branch): branch for _, branch in nsmallest(count, prospects, itemgetter(0))}
         self._places.subtract(branch.stem.guide for branch in doomed.values())
         return [branch for branch in branches if id(branch) not in doomed]

@@ -17,10 +17,12 @@ from catchline.engine.text.shape import shape_distance
 from catchline.engine.text.similarity import near_copy
 from catchline.engine.writing import Angle, Draft, WriteJob
 from catchline.models.writer.corpus import Idea, corpus, wordings
+from catchline.models.writer.inspiration import room
 from catchline.models.writer.prompts import EXAMPLE_BRANDS, EXAMPLE_LINES
 
 CARD_LINES = 10
 _DOUBTFUL = 0.5  # Below these log-odds, most lines with a required phrase were graded senseless or forced.
+_STOCK_LEAD = 1.5  # Beside wordings, readers pass far fewer free lines than the critic expects.
 _ECHO = re.compile(r"^(brand|product|idea|facts|audience|tone|liked|disliked|use|slogans?|write one)\b.{0,12}:", re.I)
 _STANDS_ALONE = re.compile(r"(?:^|[,.;:!?–—]| - ) ?(?:and )?\ufffc ?(?=$|[,.;:!?–—]|- )")
 
@@ -104,6 +106,8 @@ class Shortlist:
         merit = log_odds - 20 * distance + 0.9 * sum(contains(text, point) for point in selling_points(job))
         if not job.rules.shape:  # A required phrase that is a clause to itself has been listed or bolted on.
             merit -= 0.8 * len(_STANDS_ALONE.findall(without(text, job.rules.include)))
+        if idea:
+            merit += _STOCK_LEAD
         if job.recipes:
             merit -= 1.5 * (2 if recipe is None else recipe / len(job.recipes))
         if job.preferred_words:
@@ -130,6 +134,8 @@ class Shortlist:
             if not any(near_copy(best.draft.text, draft.text, self.job.rules.include) for draft in picked):
                 picked.append(best.draft)
                 merits = {c: merit - cost for c, merit in merits.items() if (cost := self._overlap(best, c)) < math.inf}
+                if sum(draft.stock for draft in picked) >= room(self.job):
+                    merits = {c: merit for c, merit in merits.items() if not c.idea}
         return tuple(picked)
 
     def sound(self) -> tuple[Draft, ...]:

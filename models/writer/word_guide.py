@@ -11,6 +11,7 @@ from catchline.engine.text.formats import length, limit
 from catchline.engine.text.lexicon import begins_word
 from catchline.engine.text.phrases import contains, fold, mentions
 from catchline.engine.writing import Style, WriteJob
+from catchline.models.writer.inspiration import copies, distorts
 from catchline.models.writer.manners import FREE, RULED, WORDING
 from catchline.models.writer.sampling import BARRED, Move
 from catchline.models.writer.vocabulary import Vocabulary
@@ -80,6 +81,8 @@ class Limits:
 
     def allow(self, text: str) -> bool:
         if any(mentions(text, phrase) for phrase in self.rules.avoid):
+            return False
+        if self.idea and (copies(self.idea, text) or distorts(self.idea, f"{text} ")):
             return False
         # A small model that strays into a non-word, or misspells the brand, never recovers.
         last = _LAST_LETTERS.search(fold(text))

@@ -18,6 +18,7 @@ from catchline.models.host import Host
 from catchline.models.writer.corpus import corpus
 from catchline.models.writer.handler import ADAPTER, open_local
 from catchline.models.writer.lessons import divergence, encode, sample
+from catchline.models.writer.manners import FREE
 from catchline.models.writer.prompts import PLAIN, describe, template_for
 from catchline.models.writer.sampling import TOP_K, Move
 from catchline.models.writer.search import Search, Stem, decode
@@ -89,7 +90,7 @@ class _Unruled:
     """A guide with no rules, so that every line spends its whole budget."""
 
     start: Hashable = None
-    kin, patience = 0, math.inf
+    kin, patience, manner = 0, math.inf, FREE
 
     def __init__(self, bias: Tensor) -> None:
         self._bias = bias

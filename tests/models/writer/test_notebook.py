@@ -7,8 +7,11 @@ import pytest
 from catchline.engine.text.screening import objection
 from catchline.engine.writing import Recipe, Rules
 from catchline.models.writer.corpus import Idea
-from catchline.models.writer.inspiration import angle_of, pick, takes_ideas, wording_odds
-from catchline.models.writer.notebook import Notebook, pages
+from catchline.models.writer.inspiration import angle_of, copies, distorts, pick, room, takes_ideas, wording_odds
+from catchline.models.writer.notebook import Notebook
+from catchline.models.writer.page_fit import clues
+from catchline.models.writer.page_fit_training import matches, train
+from catchline.models.writer.pages import Page, pages
 from catchline.settings import Settings
 from tests.models.writer.conftest import SMALL, host, job
 
@@ -42,9 +45,9 @@ def trades(notebook, text):
 
 
 def test_every_page_has_names_and_marked_ideas():
-    assert len(pages()) > 3500
+    assert len({page.title for page in pages()}) == len(pages()) > 6500
     for page in pages():
-        assert all(page.names) and len(page.ideas) >= 5 and set(page.ideas.values()) <= {2, 3, 4}, page.names
+        assert all(page.names) and len(page.ideas) >= 5 and all(2 <= m <= 4 for m in page.ideas.values()), page.names
 
 
 def test_no_idea_makes_a_claim_or_would_be_screened_out():
@@ -66,6 +69,8 @@ def test_no_idea_makes_a_claim_or_would_be_screened_out():
         ("Drumlin, rock and roll drum lessons", "drum lessons", "rock collecting"),
         ("Crumbo, vegan bakery", "vegan bakery", "bakery"),
         ("Crumbo, bakery, free delivery for free range friends", "bakery", "vegan bakery"),
+        ("Stumpwell, tree surgery", "tree surgeons", "vet"),
+        ("Sumsy, online maths tutoring, GCSE and A level students", "maths tutor", "piano lessons"),
         ("Hopless, non-alcoholic beer", "alcohol-free beer", "craft beer"),
     ],
 )
@@ -103,7 +108,12 @@ def test_a_request_that_dictates_its_lines_takes_none(asked):
 
 def test_the_more_the_user_says_the_more_of_the_card_is_left_for_it():
     bare, factual, voiced = job(), job("Acme, rocket skates, they fold flat"), job(tone="solemn")
-    assert len(picked(bare)) > bare.n > len(picked(factual)) > len(picked(voiced)) > 0
+    assert [room(asked) for asked in (bare, factual, voiced)] == [6, 4, 3]
+    assert [len(picked(asked)) for asked in (bare, factual, voiced)] == [9, 6, 5]
+
+
+def test_a_doubtful_page_gets_half_the_card_at_most():
+    assert len(picked(job(), [idea._replace(fit=0.55) for idea in IDEAS])) == 3
 
 
 def test_ideas_already_shown_or_with_a_banned_word_are_passed_over():
@@ -134,6 +144,51 @@ def test_seeds_vary_the_ideas_but_keep_the_best():
 )
 def test_a_wording_is_given_the_angle_that_its_form_shows(text, angle):
     assert angle_of(text) == angle
+
+
+@pytest.mark.parametrize(
+    ("idea", "text", "distorted"),
+    [
+        ("we spin the wheel and you enjoy the suspense", "Spin the wheel.", True),
+        ("we spin the wheel and you enjoy the suspense", "We spin the wheel. Enjoy the suspense.", False),
+        ("the comic sounds sure and we check", "The comic sounds sure. Check it.", True),
+        ("we keep the keys and you keep the view", "Keep the view.", False),
+        ("you get on with your day instead of hovering", "Get on with your day, not hovering.", True),
+        ("you leave instructions instead of guesses", "Leave instructions, not guesses.", False),
+    ],
+)
+def test_a_wording_may_not_hand_our_work_to_the_customer_or_break_a_contrast(idea, text, distorted):
+    assert distorts(idea, text) == distorted
+
+
+@pytest.mark.parametrize(
+    ("idea", "text", "copied"),
+    [
+        ("you can skip the queue", "You", True),
+        ("you can skip the queue", "Your", False),
+        ("you can skip the queue", "Skip the queue.", False),
+        ("we bake and you light the candles", "We bake", False),
+        ("we bake and you light the candles", "We bake. You", False),
+        ("we bake and you light the candles", "We bake, and", True),
+        ("we mix and bake and you eat", "We mix and bake", False),
+    ],
+)
+def test_a_wording_must_depart_from_its_idea_while_it_can(idea, text, copied):
+    assert copies(idea, text) == copied
+
+
+def test_a_rare_word_that_a_page_lacks_counts_for_more_than_a_common_one():
+    page = Page(("dog boarding",), {"your dog gets a vacation too": 3})
+    whole, common, rare = (clues(f"{word} dog boarding", page, 0.8, 0.9) for word in ("vacation", "good", "iguana"))
+    assert 1 == whole["mentioned"] > common["mentioned"] > rare["mentioned"] and whole["named"] < 1
+    assert whole["kind_of"] and not clues("dog boarding software", page, 0.8, 0.9)["kind_of"]
+
+
+@pytest.mark.weights
+def test_the_lookup_is_fitted_from_the_shipped_labels(notebook):
+    assert {title for match in matches() for title in match.pages} <= {page.title for page in pages()}
+    weights, shares = train(notebook, matches()[::5])
+    assert weights["lag"] < 0 < weights["named"] and shares["found"] > 0.75 and shares["wrong"] < 0.06
 
 
 def test_a_wording_is_doubted_when_its_page_may_be_the_wrong_one_or_its_idea_is_weak():

@@ -140,6 +140,21 @@ def test_a_search_ad_never_settles_for_fewer_lines():
     assert Shortlist(job(n=6, include=["fast"])).enough == 4
 
 
+def test_ideas_leave_room_for_the_facts_of_a_brief():
+    shortlist = Shortlist(job("Acme, rocket skates, they fold flat", n=3))
+    for text in ("Overtake the bus.", "Hills feel flat.", "Sidewalks become runways."):
+        shortlist.add(text, 3, idea=Idea(text.lower(), 0.9, 3))
+    shortlist.add("Folds into your bag.", 0)
+    assert [draft.stock for draft in shortlist.chosen()] == [True, True, False]
+
+
+def test_a_wording_is_preferred_to_a_free_line_without_being_called_likelier():
+    shortlist = Shortlist(job())
+    shortlist.add("Folds into your bag.", 0.5)
+    shortlist.add("Overtake the bus.", 0, idea=Idea("you overtake the bus", 0.9, 3))
+    assert (shortlist.chosen()[0].text, shortlist.chosen()[0].quality) == ("Overtake the bus.", 0.5)
+
+
 def test_an_idea_is_never_shown_as_it_stands_nor_twice_on_a_card():
     shortlist, idea = Shortlist(job()), Idea("you overtake the bus on your own feet", 0.9, 3)
     assert shortlist.admit("You overtake the bus, on your own feet!", idea) is None

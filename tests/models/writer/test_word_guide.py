@@ -63,3 +63,8 @@ def test_a_line_with_all_its_phrases_is_offered_a_way_to_end(babbler):
 def test_a_slogan_ends_with_its_first_full_sentence(babbler, text, options, ends):
     moves = guide(babbler, **options).pulls(None, text)
     assert any(babbler.vocabulary.ends_line(move.token) for move in moves) == ends
+
+
+def test_a_wording_is_refused_the_word_that_would_distort_its_idea(babbler):
+    worded = WordGuide(Limits(job(), (), "we spin the wheel and you enjoy the suspense"), babbler.vocabulary)
+    assert worded.step(None, "We spin", 0) and not worded.step(None, "Spin", 0)
