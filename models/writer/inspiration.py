@@ -81,6 +81,9 @@ def angle_of(text: str) -> Angle:
     return "dare" if first == "VERB" else "image" if first == "DET" else "benefit"
 
 
-def wording_odds(idea: Idea, merit: float) -> float:
-    """The critic's log-odds for a line, given what is known of its idea. A logistic fit to graded wordings."""
-    return 0.75 * merit + 1.7 * math.log(idea.fit) + 0.45 * (idea.mark - 3)
+def wording_odds(idea: Idea, merit: float, fluency: float) -> float:
+    """The log-odds that a wording is presentable. A logistic fit to graded wordings.
+
+    `merit` is the critic's log-odds, and `fluency` the line's mean log-probability, which sinks when an idea is bent.
+    """
+    return 0.45 * merit + 3.1 * fluency + 1.2 * math.log(idea.fit) + 0.55 * (idea.mark - 3) + 0.6

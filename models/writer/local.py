@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from statistics import fmean
 from typing import NamedTuple
 
 import torch
@@ -40,8 +41,7 @@ CPU_PACE, GPU_PACE = Pace(2, 128, 1), Pace(8, 512, 3)
 
 def _awkwardness(branch: Branch) -> float:
     """A forced word shows as surprise, over the line and at its worst token. About 0 for an ordinary line."""
-    mean = sum(branch.log_probs) / len(branch.log_probs)
-    return -1.5 * (mean + 1.5) - 0.25 * (min(branch.log_probs) + 4)
+    return -1.5 * (fmean(branch.log_probs) + 1.5) - 0.25 * (min(branch.log_probs) + 4)
 
 
 def _features(tree: Tree, branches: Sequence[Branch]) -> torch.Tensor:
@@ -139,7 +139,7 @@ class LocalWriter:
             doubt = branch.doubt + (_awkwardness(branch) if steered else 0)
             doubt *= 0.4 if self._critics else 1  # A critic has seen most of it already.
             if idea := branch.stem.idea:
-                shortlist.add(text, wording_odds(idea, log_odds) - doubt, angle_of(text), idea=idea)
+                shortlist.add(text, wording_odds(idea, log_odds, fmean(branch.log_probs)), angle_of(text), idea=idea)
             else:
                 shortlist.add(text, log_odds - doubt, branch.stem.angle, branch.stem.recipe)
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from catchline.engine.text.lexicon import word_list
+from catchline.engine.text.names import is_product
 from catchline.engine.text.phrases import fold
 from catchline.engine.writing import Brief
 from catchline.models.host import Host
@@ -34,6 +35,12 @@ def _parts(product: str) -> list[str]:
     return parts[1:] if " " in parts[1] else parts
 
 
+def _remarked(brief: Brief) -> list[str]:
+    """In "little otters, swimming lessons", the name was read as the product and the product as a remark."""
+    remark = re.split(r"[,\n]", brief.details)[0]
+    return [remark] if remark and not brief.brand and is_product(remark) else []
+
+
 def _unit(rows: NDArray[np.float32]) -> NDArray[np.float32]:
     return rows / np.linalg.norm(rows, axis=1, keepdims=True)  # type: ignore[no-any-return]
 
@@ -46,8 +53,9 @@ class Notebook:
 
     def ideas(self, brief: Brief) -> list[Idea]:
         """From the pages that are probably about the product, or failing that about one of its trades."""
+        parts = [*_parts(brief.product), *_remarked(brief)]
         found = self._look_up(brief, brief.product) or [
-            pair for part in _parts(brief.product) for pair in self._look_up(brief, part, _PART_FIT)[:1]
+            pair for part in parts for pair in self._look_up(brief, part, _PART_FIT)[:1]
         ]
         return [Idea(text, fit, mark) for page, fit in found for text, mark in page.ideas.items()]
 
@@ -57,8 +65,8 @@ class Notebook:
 
     def _look_up(self, brief: Brief, product: str, trust: float = 1) -> list[tuple[Page, float]]:
         closeness = self.closeness(product)
-        nearest = [(pages()[i], float(closeness[i])) for i in np.argsort(-closeness, kind="stable")[:_NEAREST]]
-        fits = [(page, trust * chance(clues(product, page, near, nearest[0][1]))) for page, near in nearest]
+        nearest = {int(i): float(closeness[i]) for i in np.argsort(-closeness, kind="stable")[:_NEAREST]}
+        fits = [(pages()[i], trust * chance(clues(product, pages()[i], nearest[i], nearest.values()))) for i in nearest]
         suited = ((page, fit) for page, fit in fits if fit >= LEAST_FIT and not contradicts(brief, page))
         return sorted(suited, key=itemgetter(1), reverse=True)
 

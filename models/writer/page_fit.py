@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cache
 
 from catchline.engine.text.lexicon import word_list, zipf
@@ -22,6 +22,7 @@ _DIET = re.compile(
     rf"\b(?:({_FOODS})[ -]?(?:free|less)\b|(?:no|non|zero|without)[ -]({_FOODS})|(plant)[ -]based"
     r"|(vegan|vegetarian|decaf|halal|kosher))"
 )
+_USED = re.compile(r"\b(?:second[ -]?hand|pre-?(?:loved|owned)|refurbished|used(?! (?:by|for|in|to)\b))\b")
 
 
 def _head(phrase: str) -> str:
@@ -31,8 +32,8 @@ def _head(phrase: str) -> str:
     return words[end - 1] if words else ""
 
 
-def clues(product: str, page: Page, closeness: float, nearest: float) -> dict[str, float]:
-    """What is known of a page, given its closeness in meaning to the product and that of the nearest page."""
+def clues(product: str, page: Page, closeness: float, rivals: Collection[float]) -> dict[str, float]:
+    """What is known of a page, given its closeness in meaning to the product and that of each of the nearest pages."""
     rarity = {stem: 8 - zipf(word) for word in plain_words(product) for stem in content_stems(word)}
     named = content_stems(" ".join(page.names))
     roots = {stem[:_ROOT] for stem in named | content_stems(" ".join(page.ideas))}
@@ -43,8 +44,10 @@ def clues(product: str, page: Page, closeness: float, nearest: float) -> dict[st
     return {
         "base": 1,
         "closeness": closeness,
-        "lag": nearest - closeness,
+        "lag": max(rivals) - closeness,
+        "lead": closeness - sum(rivals) / len(rivals),
         "kind_of": any(content_stems(name) <= rarity.keys() and _head(name) == _head(product) for name in page.names),
+        "titled": content_stems(page.names[0]) <= rarity.keys(),
         "named": share(named.__contains__),
         "mentioned": share(lambda stem: stem[:_ROOT] in roots),
         "length": math.log(len(rarity) or 1),
@@ -61,7 +64,9 @@ def chance(known: dict[str, float]) -> float:
 
 
 def contradicts(brief: Brief, page: Page) -> bool:
-    """A bakery's page speaks of butter, which a vegan one leaves out."""
+    """A bakery's page speaks of butter, which a vegan one leaves out. A maker's page does not suit a reseller."""
+    if _USED.search(fold(brief.product)) and not _USED.search(fold("; ".join(page.names))):
+        return True
     asked, known = (
         {"".join(groups) for groups in _DIET.findall(fold(text))}
         for text in (f"{brief.product}; {brief.details}; {brief.audience or ''}", "; ".join(page.names))

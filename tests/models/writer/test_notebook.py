@@ -71,6 +71,8 @@ def test_no_idea_makes_a_claim_or_would_be_screened_out():
         ("Crumbo, bakery, free delivery for free range friends", "bakery", "vegan bakery"),
         ("Stumpwell, tree surgery", "tree surgeons", "vet"),
         ("Sumsy, online maths tutoring, GCSE and A level students", "maths tutor", "piano lessons"),
+        ("little otters, baby swimming lessons", "baby swim lessons", "otter conservation"),
+        ("Retread, secondhand bikes", "used bikes", "bike shop"),
         ("Hopless, non-alcoholic beer", "alcohol-free beer", "craft beer"),
     ],
 )
@@ -79,7 +81,7 @@ def test_a_brief_gets_its_own_trade_and_not_a_neighbour(notebook, text, right, w
 
 
 @pytest.mark.weights
-@pytest.mark.parametrize("text", ["Zoomph, jetpacks for snails", "Crumbo, bakery, all gluten free", "Acme, ???"])
+@pytest.mark.parametrize("text", ["Zoomph, jetpacks for snails", "jetpacks for snails, free delivery", "Crumbo, bakery, all gluten free", "Acme, ???"])
 def test_a_brief_that_no_page_suits_gets_no_ideas(notebook, text):
     assert notebook.ideas(job(text).brief) == []
 
@@ -179,9 +181,9 @@ def test_a_wording_must_depart_from_its_idea_while_it_can(idea, text, copied):
 
 def test_a_rare_word_that_a_page_lacks_counts_for_more_than_a_common_one():
     page = Page(("dog boarding",), {"your dog gets a vacation too": 3})
-    whole, common, rare = (clues(f"{word} dog boarding", page, 0.8, 0.9) for word in ("vacation", "good", "iguana"))
+    whole, common, rare = (clues(f"{word} dog boarding", page, 0.8, [0.8]) for word in ("vacation", "good", "iguana"))
     assert 1 == whole["mentioned"] > common["mentioned"] > rare["mentioned"] and whole["named"] < 1
-    assert whole["kind_of"] and not clues("dog boarding software", page, 0.8, 0.9)["kind_of"]
+    assert whole["kind_of"] and not clues("dog boarding software", page, 0.8, [0.8])["kind_of"]
 
 
 @pytest.mark.weights
@@ -191,6 +193,7 @@ def test_the_lookup_is_fitted_from_the_shipped_labels(notebook):
     assert weights["lag"] < 0 < weights["named"] and shares["found"] > 0.75 and shares["wrong"] < 0.06
 
 
-def test_a_wording_is_doubted_when_its_page_may_be_the_wrong_one_or_its_idea_is_weak():
-    sure = IDEAS[0]
-    assert wording_odds(sure._replace(fit=0.6), 1) < wording_odds(sure, 1) < wording_odds(sure._replace(mark=4), 1)
+def test_a_wording_is_doubted_when_its_page_may_be_wrong_its_idea_is_weak_or_it_strays():
+    sure = wording_odds(IDEAS[0], 1, -0.2)
+    assert wording_odds(IDEAS[0]._replace(fit=0.6), 1, -0.2) < sure < wording_odds(IDEAS[0]._replace(mark=4), 1, -0.2)
+    assert wording_odds(IDEAS[0], 1, -0.8) < sure
