@@ -65,6 +65,8 @@ def copies(idea: str, text: str) -> bool:
 def distorts(idea: str, text: str) -> bool:
     """Whether a wording, finished or not, has made one of the slips that change what its idea says."""
     idea, text = idea.lower(), text.lower()
+    if (pronoun := re.match(r"(?:they|it)\b", text)) and not re.search(rf"\b{pronoun[0]}\b", idea):
+        return True  # It has lost its subject.
     ours = re.findall(r"\bwe (\w+)", idea)  # "We spin the wheel" is not "Spin the wheel".
     if any(verb in ours and f"you {verb}" not in idea for verb in re.findall(r"(?:^|[.,] )(\w+) ", text)):
         return True

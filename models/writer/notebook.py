@@ -15,7 +15,7 @@ from catchline.models.host import Host
 from catchline.models.text_encoder import ENCODER, Encoder
 from catchline.models.vector_cache import cached_vectors
 from catchline.models.writer.corpus import Idea
-from catchline.models.writer.page_fit import LEAST_FIT, chance, clues, contradicts
+from catchline.models.writer.page_fit import LEAST_FIT, chance, clues, contradicts, other_animal
 from catchline.models.writer.pages import Page, pages
 
 CACHE_FILE = "trades.safetensors"
@@ -57,16 +57,19 @@ class Notebook:
         found = self._look_up(brief, brief.product) or [
             pair for part in parts for pair in self._look_up(brief, part, _PART_FIT)[:1]
         ]
-        return [Idea(text, fit, mark) for page, fit in found for text, mark in page.ideas.items()]
+        ideas = (Idea(text, fit, mark) for page, fit in found for text, mark in page.ideas.items())
+        return [idea for idea in ideas if not other_animal(brief.product, idea.text)]
 
     def closeness(self, product: str) -> NDArray[np.float32]:
         """To each page, in meaning."""
         return (self._vectors * self._embed([product])).sum(1)  # type: ignore[no-any-return]
 
     def _look_up(self, brief: Brief, product: str, trust: float = 1) -> list[tuple[Page, float]]:
+        if fold(product).startswith("for "):  # "Zoomph for dentists" says who buys, and is no dentist.
+            return []
         closeness = self.closeness(product)
-        nearest = {int(i): float(closeness[i]) for i in np.argsort(-closeness, kind="stable")[:_NEAREST]}
-        fits = [(pages()[i], trust * chance(clues(product, pages()[i], nearest[i], nearest.values()))) for i in nearest]
+        nearest = [(pages()[i], float(closeness[i])) for i in np.argsort(-closeness, kind="stable")[:_NEAREST]]
+        fits = [(page, trust * chance(clues(product, page, near, nearest[0][1]))) for page, near in nearest]
         suited = ((page, fit) for page, fit in fits if fit >= LEAST_FIT and not contradicts(brief, page))
         return sorted(suited, key=itemgetter(1), reverse=True)
 

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import cache
 
 from catchline.engine.text.lexicon import word_list, zipf
@@ -23,6 +23,10 @@ _DIET = re.compile(
     r"|(vegan|vegetarian|decaf|halal|kosher))"
 )
 _USED = re.compile(r"\b(?:second[ -]?hand|pre-?(?:loved|owned)|refurbished|used(?! (?:by|for|in|to)\b))\b")
+_ANIMALS = (
+    "dog|pup|puppy|puppies", "cat|kitten", "horse|pony|ponies", "rabbit|bunny|bunnies", "hamster", "guinea pig",
+    "chicken|hen", "parrot", "goldfish", "ferret", "reptile|lizard|snake", "cow|cattle", "sheep", "goat",
+)  # fmt: skip
 
 
 def _head(phrase: str) -> str:
@@ -32,8 +36,8 @@ def _head(phrase: str) -> str:
     return words[end - 1] if words else ""
 
 
-def clues(product: str, page: Page, closeness: float, rivals: Collection[float]) -> dict[str, float]:
-    """What is known of a page, given its closeness in meaning to the product and that of each of the nearest pages."""
+def clues(product: str, page: Page, closeness: float, nearest: float) -> dict[str, float]:
+    """What is known of a page, given its closeness in meaning to the product and that of the nearest page."""
     rarity = {stem: 8 - zipf(word) for word in plain_words(product) for stem in content_stems(word)}
     named = content_stems(" ".join(page.names))
     roots = {stem[:_ROOT] for stem in named | content_stems(" ".join(page.ideas))}
@@ -44,10 +48,8 @@ def clues(product: str, page: Page, closeness: float, rivals: Collection[float])
     return {
         "base": 1,
         "closeness": closeness,
-        "lag": max(rivals) - closeness,
-        "lead": closeness - sum(rivals) / len(rivals),
+        "lag": nearest - closeness,
         "kind_of": any(content_stems(name) <= rarity.keys() and _head(name) == _head(product) for name in page.names),
-        "titled": content_stems(page.names[0]) <= rarity.keys(),
         "named": share(named.__contains__),
         "mentioned": share(lambda stem: stem[:_ROOT] in roots),
         "length": math.log(len(rarity) or 1),
@@ -72,3 +74,11 @@ def contradicts(brief: Brief, page: Page) -> bool:
         for text in (f"{brief.product}; {brief.details}; {brief.audience or ''}", "; ".join(page.names))
     )
     return not asked <= known
+
+
+def other_animal(product: str, idea: str) -> bool:
+    """A page for pet sitters has ideas about cats, which a dog walker cannot use."""
+    asked, named = (
+        {kind for kind in _ANIMALS if re.search(rf"\b(?:{kind})s?\b", fold(text))} for text in (product, idea)
+    )
+    return bool(asked and named and not asked & named)

@@ -30,7 +30,7 @@ def train(notebook: Notebook, labelled: Sequence[Match]) -> tuple[dict[str, floa
     for match in labelled:
         closeness = notebook.closeness(match.product)
         near = {places[title]: float(closeness[places[title]]) for title in match.pages}
-        known.append([clues(match.product, pages()[i], near[i], near.values()) for i in near])
+        known.append([clues(match.product, pages()[i], near[i], max(near.values())) for i in near])
     rows = torch.tensor([[list(one.values()) for one in five] for five in known], dtype=torch.float64)
     suits = rows.new_tensor([list(match.pages.values()) for match in labelled]) / 2
     odds = torch.zeros_like(suits)

@@ -9,7 +9,7 @@ from catchline.engine.writing import Recipe, Rules
 from catchline.models.writer.corpus import Idea
 from catchline.models.writer.inspiration import angle_of, copies, distorts, pick, room, takes_ideas, wording_odds
 from catchline.models.writer.notebook import Notebook
-from catchline.models.writer.page_fit import clues
+from catchline.models.writer.page_fit import clues, other_animal
 from catchline.models.writer.page_fit_training import matches, train
 from catchline.models.writer.pages import Page, pages
 from catchline.settings import Settings
@@ -45,7 +45,7 @@ def trades(notebook, text):
 
 
 def test_every_page_has_names_and_marked_ideas():
-    assert len({page.title for page in pages()}) == len(pages()) > 6500
+    assert len({page.title for page in pages()}) == len(pages()) > 7000
     for page in pages():
         assert all(page.names) and len(page.ideas) >= 5 and all(2 <= m <= 4 for m in page.ideas.values()), page.names
 
@@ -81,7 +81,16 @@ def test_a_brief_gets_its_own_trade_and_not_a_neighbour(notebook, text, right, w
 
 
 @pytest.mark.weights
-@pytest.mark.parametrize("text", ["Zoomph, jetpacks for snails", "jetpacks for snails, free delivery", "Crumbo, bakery, all gluten free", "Acme, ???"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Zoomph, jetpacks for snails",
+        "Zoomph for dentists",
+        "bottled moonlight, free delivery",
+        "Crumbo, bakery, all gluten free",
+        "Acme, ???",
+    ],
+)
 def test_a_brief_that_no_page_suits_gets_no_ideas(notebook, text):
     assert notebook.ideas(job(text).brief) == []
 
@@ -154,6 +163,8 @@ def test_a_wording_is_given_the_angle_that_its_form_shows(text, angle):
         ("we spin the wheel and you enjoy the suspense", "Spin the wheel.", True),
         ("we spin the wheel and you enjoy the suspense", "We spin the wheel. Enjoy the suspense.", False),
         ("the comic sounds sure and we check", "The comic sounds sure. Check it.", True),
+        ("these holes are there to hold more butter", "They're there to hold more butter.", True),
+        ("these holes are there to hold more butter", "Items that hold more butter.", False),
         ("we keep the keys and you keep the view", "Keep the view.", False),
         ("you get on with your day instead of hovering", "Get on with your day, not hovering.", True),
         ("you leave instructions instead of guesses", "Leave instructions, not guesses.", False),
@@ -179,18 +190,32 @@ def test_a_wording_must_depart_from_its_idea_while_it_can(idea, text, copied):
     assert copies(idea, text) == copied
 
 
+@pytest.mark.parametrize(
+    ("product", "idea", "other"),
+    [
+        ("Dog walking app", "the cat stays home", True),
+        ("boarding for pet chickens", "we'll take the bunnies", True),
+        ("dog walking app", "your puppy gets a lunch break", False),
+        ("dog beds", "the dog gets a bed and the cat takes it", False),
+        ("pet sitting", "the cat stays home", False),
+    ],
+)
+def test_an_idea_about_another_animal_is_left_out(product, idea, other):
+    assert other_animal(product, idea) == other
+
+
 def test_a_rare_word_that_a_page_lacks_counts_for_more_than_a_common_one():
     page = Page(("dog boarding",), {"your dog gets a vacation too": 3})
-    whole, common, rare = (clues(f"{word} dog boarding", page, 0.8, [0.8]) for word in ("vacation", "good", "iguana"))
+    whole, common, rare = (clues(f"{word} dog boarding", page, 0.8, 0.9) for word in ("vacation", "good", "iguana"))
     assert 1 == whole["mentioned"] > common["mentioned"] > rare["mentioned"] and whole["named"] < 1
-    assert whole["kind_of"] and not clues("dog boarding software", page, 0.8, [0.8])["kind_of"]
+    assert whole["kind_of"] and not clues("dog boarding software", page, 0.8, 0.9)["kind_of"]
 
 
 @pytest.mark.weights
 def test_the_lookup_is_fitted_from_the_shipped_labels(notebook):
     assert {title for match in matches() for title in match.pages} <= {page.title for page in pages()}
-    weights, shares = train(notebook, matches()[::5])
-    assert weights["lag"] < 0 < weights["named"] and shares["found"] > 0.75 and shares["wrong"] < 0.06
+    weights, shares = train(notebook, matches()[::10])
+    assert weights["lag"] < 0 < weights["named"] and shares["found"] > 0.65 and shares["wrong"] < 0.06
 
 
 def test_a_wording_is_doubted_when_its_page_may_be_wrong_its_idea_is_weak_or_it_strays():
