@@ -5,9 +5,8 @@ import random
 import re
 from collections.abc import Sequence
 
-from catchline.engine.text.phrases import mentions
 from catchline.engine.text.shape import tags
-from catchline.engine.text.similarity import content_stems
+from catchline.engine.text.similarity import content_stems, stems
 from catchline.engine.writing import Angle, WriteJob
 from catchline.models.writer.corpus import Idea
 
@@ -42,7 +41,8 @@ def pick(job: WriteJob, ideas: Sequence[Idea], rng: random.Random) -> list[Idea]
 
     taken = [content_stems(line) for line in (*job.seen, *job.good, *job.bad)]
     product, picked = content_stems(brief.product), list[Idea]()
-    left = {idea: weakness(idea) for idea in ideas if not any(mentions(idea.text, word) for word in job.rules.avoid)}
+    banned = [set(words) for phrase in job.rules.avoid if (words := stems(phrase))]  # "Pizza" rules out "pizzas" here.
+    left = {idea: weakness(idea) for idea in ideas if not any(words <= set(stems(idea.text)) for words in banned)}
     while left and len(picked) < count:
         idea = min(left, key=left.__getitem__)
         del left[idea]

@@ -30,6 +30,7 @@ _SLACK = 0.7  # Losing up to half the probability at a step is no strain.
 _MARGIN = 3.5
 _FORK_STRAIN = 1.0
 _WORDS = re.compile(r"\w+|[^\w\s]")
+_CULL = 0.13
 _OWED_COST = 1.0
 _KIN_COST = 0.5  # For each better line with the same opening, since a card shows only one of them.
 _STRAGGLERS = 1 / 6  # A pass for so few of the lines still costs half as much as one for all.
@@ -230,8 +231,7 @@ class Search:
     def _promising(self, branches: list[Branch]) -> list[Branch]:
         """The least promising branches stop at each step, and nothing takes their places."""
         grown = [branch for branch in branches if len(branch.tokens) > branch.stem.guide.manner.grace]
-        culled = sum(branch.stem.guide.manner.cull for branch in grown)
-        count = min(round(culled), len(branches) + len(self.finished) - self.fewest)
+        count = min(round(_CULL * len(grown)), len(branches) + len(self.finished) - self.fewest)
         if not self.promise or count <= 0:
             return branches
         ahead, prospects = Counter(branch.opening for branch in self.finished), []

@@ -132,6 +132,10 @@ def test_ideas_already_shown_or_with_a_banned_word_are_passed_over():
     assert set(THOUGHTS) - set(picked(asked)) == {THOUGHTS[0], THOUGHTS[4]}
 
 
+def test_an_idea_with_another_form_of_a_banned_word_is_passed_over():
+    assert set(THOUGHTS) - set(picked(job(avoid=["sidewalk", "!"], n=10))) == {"sidewalks turn into runways"}
+
+
 def test_the_same_thought_on_two_pages_is_taken_once():
     assert len(picked(job(), [IDEAS[1], Idea("every steep hill feels flat", 0.8, 3)])) == 1
 
