@@ -41,7 +41,7 @@ def pick(job: WriteJob, ideas: Sequence[Idea], rng: random.Random) -> list[Idea]
 
     taken = [content_stems(line) for line in (*job.seen, *job.good, *job.bad)]
     product, picked = content_stems(brief.product), list[Idea]()
-    banned = [set(words) for phrase in job.rules.avoid if (words := stems(phrase))]  # "Pizza" rules out "pizzas" here.
+    banned = [set(forms) for phrase in job.rules.avoid if (forms := stems(phrase))]  # "Pizza" rules out "pizzas" here.
     left = {idea: weakness(idea) for idea in ideas if not any(words <= set(stems(idea.text)) for words in banned)}
     while left and len(picked) < count:
         idea = min(left, key=left.__getitem__)
