@@ -24,10 +24,10 @@ def host(model, cache, device="cpu", **settings):
     return Host(WorkerSettings(cache_dir=cache, model=str(model), device=device, **settings))
 
 
-def searched(writer, asked, **fields):
+def searched(writer, asked, effort=1, **fields):
     from catchline.models.writer.search import decode
 
-    commission, tree = writer.commission(asked), writer.tree()
+    commission, tree = writer.commission(asked, effort), writer.tree()
     growth = tree.growth()
     commission.read(growth, tree.top)
     search = commission.next_wave(64)

@@ -8,7 +8,7 @@ from catchline.engine.text.rhyme import has_rhyme
 from catchline.engine.text.shape import tags
 from catchline.engine.writing import Recipe
 from catchline.evaluation.cards import raw_lines
-from catchline.models.writer import handler
+from catchline.models.writer import handler, local
 from catchline.models.writer.corpus import Idea
 from catchline.models.writer.judge import marks
 from catchline.models.writer.lessons import encode
@@ -85,8 +85,8 @@ class Shelf:
 def test_ideas_take_the_place_of_free_tries_and_their_wordings_open_differently(small, monkeypatch):
     free = searched(small, job()).stems
     monkeypatch.setattr(small, "_notebook", Shelf())
-    search = searched(small, job())
-    assert sum(stem.tries for stem in search.stems if not stem.idea) < sum(stem.tries for stem in free)
+    assert sum(stem.tries for stem in searched(small, job()).stems if not stem.idea) < sum(stem.tries for stem in free)
+    search = searched(small, job(), effort=9)  # Three wordings of each.
     for idea in Shelf().ideas(None):
         worded = [branch for branch in search.finished if branch.stem.idea == idea]
         assert worded and idea.text in small.model.tokenizer.decode(worded[0].stem.tokens)
@@ -96,6 +96,7 @@ def test_ideas_take_the_place_of_free_tries_and_their_wordings_open_differently(
 def test_a_card_says_when_it_draws_on_stock_ideas(small, monkeypatch):
     monkeypatch.setattr(small, "_notebook", Shelf())
     monkeypatch.setattr(handler, "open_local", lambda _: small)
+    monkeypatch.setattr(local, "wording_odds", lambda *_: 9.0)  # This untuned model words too badly to be chosen.
     writer = handler.Writer(host(SMALL, Settings().cache))
     assert writer(job(n=30)).notes == (handler.STOCK_NOTE,)
     assert writer(job(n=2, include=["fast"])).notes == ()
