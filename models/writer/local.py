@@ -135,13 +135,13 @@ class LocalWriter:
             tree.cut(briefs_end)
             odds = self._specificity(commission.job, branches, tree)
         for (text, branch), log_odds in zip(admitted.items(), odds, strict=True):
+            if idea := branch.stem.idea:
+                shortlist.add(text, wording_odds(idea, log_odds, fmean(branch.log_probs)), angle_of(text), idea=idea)
+                continue
             steered = commission.job.rules.include or branch.stem.recipe is not None
             doubt = branch.doubt + (_awkwardness(branch) if steered else 0)
             doubt *= 0.4 if self._critics else 1  # A critic has seen most of it already.
-            if idea := branch.stem.idea:
-                shortlist.add(text, wording_odds(idea, log_odds, fmean(branch.log_probs)), angle_of(text), idea=idea)
-            else:
-                shortlist.add(text, log_odds - doubt, branch.stem.angle, branch.stem.recipe)
+            shortlist.add(text, log_odds - doubt, branch.stem.angle, branch.stem.recipe)
 
     def _specificity(self, job: WriteJob, branches: Sequence[Branch], tree: Tree) -> list[float]:
         """For a model with no critic: fluent lines that are far likelier for this brief than for a blank one."""

@@ -53,9 +53,10 @@ class Notebook:
 
     def ideas(self, brief: Brief) -> list[Idea]:
         """From the pages that are probably about the product, or failing that about one of its trades."""
-        parts = [*_parts(brief.product), *_remarked(brief)]
         found = self._look_up(brief, brief.product) or [
-            pair for part in parts for pair in self._look_up(brief, part, _PART_FIT)[:1]
+            pair
+            for part in (*_parts(brief.product), *_remarked(brief))
+            for pair in self._look_up(brief, part, _PART_FIT)[:1]
         ]
         ideas = (Idea(text, fit, mark) for page, fit in found for text, mark in page.ideas.items())
         return [idea for idea in ideas if not other_animal(brief.product, idea.text)]
